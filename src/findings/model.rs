@@ -1,0 +1,63 @@
+//! What a check found, in the one shape that feedback, baselines and reports share.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Finding {
+    /// The same in every run while the failure is the same: a test's id, or file, rule and message
+    /// without the line. Two copies of one lint error share an id.
+    pub id: String,
+    pub kind: FindingKind,
+    /// Where it shows: a test's own file. Relative to the repository's root, where that is known.
+    pub path: Option<String>,
+    pub line: Option<u32>,
+    /// One line.
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub actual: Option<String>,
+    /// The project's other files that the failure passes through, such as stack frames.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub related: Vec<String>,
+    /// More lines that help to mend it, the most useful first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub detail: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    /// A failing test.
+    Test,
+    /// A compiler's, linter's or formatter's complaint, or one of our own.
+    #[default]
+    Diagnostic,
+    /// Output that no reader knows. Its id covers all of it, times and the like aside.
+    Unread,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Counts {
+    /// Passed and failed together.
+    pub ran: u64,
+    pub passed: u64,
+    pub failed: u64,
+    pub skipped: u64,
+}
+
+/// What one run's output says.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reading {
+    pub findings: Vec<Finding>,
+    /// `None` unless a test runner spoke.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counts: Option<Counts>,
+    /// The run ended early (fail-fast, a build error, a crash) or had more findings than we keep,
+    /// so these may not be all of its failures.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
+}

@@ -1,0 +1,1 @@
+//! A tool call to allow or deny.

@@ -1,0 +1,1 @@
+//! A change to findings about cheating.

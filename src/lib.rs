@@ -1,0 +1,23 @@
+//! donegate makes a project's Definition of Done binding on coding agents.
+//! This library serves the binary and its tests; the command line is the stable interface.
+
+pub mod checks;
+pub mod cli;
+pub mod config;
+pub mod error;
+pub mod exec;
+pub mod findings;
+pub mod gate;
+pub mod guard;
+pub mod host;
+pub mod integrity;
+pub mod judge;
+pub mod plan;
+pub mod platform;
+pub mod report;
+pub mod secrets;
+pub mod setup;
+pub mod store;
+pub mod text;
+pub mod tree;
+pub mod verdict;

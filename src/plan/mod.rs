@@ -1,0 +1,1 @@
+//! Which checks an event calls for.

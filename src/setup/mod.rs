@@ -1,0 +1,1 @@
+//! `init`, `doctor`, `advise` and `uninstall`.

@@ -1,0 +1,1 @@
+//! The result cache, logs, and the record of runs.

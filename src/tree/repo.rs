@@ -1,0 +1,77 @@
+//! Finds a work tree and its git folders by reading files: the guard may start no process.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::text;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Repo {
+    /// The top of the work tree, with symlinks resolved.
+    pub root: PathBuf,
+    /// This work tree's own git folder.
+    pub git_dir: PathBuf,
+    /// The git folder that linked work trees share.
+    pub common_dir: PathBuf,
+}
+
+impl Repo {
+    /// The project that `start` lies in. Inside a submodule with no config of its
+    /// own, that is the repository around it which has one.
+    pub fn discover(start: &Path) -> Result<Self> {
+        // An agent may have deleted the folder that it stands in.
+        let start = start.ancestors().find_map(|folder| folder.canonicalize().ok()).unwrap_or_else(|| start.to_owned());
+        let mut around = start.ancestors().filter_map(Self::at);
+        let nearest = around.next().ok_or_else(|| {
+            Error::usage(format!("{} is not in a git repository", start.display()))
+                .hint("go to your project, or run `git init`")
+        })?;
+        if nearest.is_linked() || nearest.is_gated() {
+            return Ok(nearest);
+        }
+        Ok(around.find(|outer| outer.is_gated() && outer.declares_submodule(&nearest.root)).unwrap_or(nearest))
+    }
+
+    /// The repository whose work tree starts exactly at `root`.
+    pub fn at(root: &Path) -> Option<Self> {
+        let dot_git = root.join(".git");
+        if fs::metadata(&dot_git).ok()?.is_dir() {
+            return dot_git.join("HEAD").exists().then(|| Self {
+                root: root.to_owned(),
+                common_dir: dot_git.clone(),
+                git_dir: dot_git,
+            });
+        }
+        let pointer = text::read(&dot_git).ok()?;
+        let git_dir = root.join(pointer.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
+        let common_dir = match text::read(&git_dir.join("commondir")) {
+            Ok(relative) => git_dir.join(relative.trim()).canonicalize().ok()?,
+            Err(_) => git_dir.clone(),
+        };
+        Some(Self { root: root.to_owned(), git_dir, common_dir })
+    }
+
+    pub fn is_linked(&self) -> bool {
+        self.git_dir != self.common_dir
+    }
+
+    fn is_gated(&self) -> bool {
+        self.config_path().exists() || self.state_dir().exists()
+    }
+
+    fn declares_submodule(&self, inner: &Path) -> bool {
+        let Ok(modules) = text::read(&self.root.join(".gitmodules")) else { return false };
+        let paths = modules.lines().filter_map(|line| line.trim().strip_prefix("path")?.trim_start().strip_prefix('='));
+        paths.into_iter().any(|path| inner.starts_with(self.root.join(path.trim())))
+    }
+
+    pub fn config_path(&self) -> PathBuf {
+        self.root.join(crate::config::FILE_NAME)
+    }
+
+    /// Where all of our state lives.
+    pub fn state_dir(&self) -> PathBuf {
+        self.common_dir.join("donegate")
+    }
+}

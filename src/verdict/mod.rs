@@ -1,0 +1,1 @@
+//! Outcomes and history to a decision.

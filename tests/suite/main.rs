@@ -1,0 +1,3 @@
+//! Behaviour tests: the real binary in scratch git repositories. One binary, so it links once.
+
+mod project;

@@ -1,1 +1,2 @@
 //! `init`, `doctor`, `advise` and `uninstall`.
+pub mod trust;

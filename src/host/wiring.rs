@@ -1,0 +1,61 @@
+//! How a host is told to call us: where its settings are, and which entries they need.
+
+pub struct Wiring {
+    /// The value of `--host`, which is also the client's program.
+    pub name: &'static str,
+    pub title: &'static str,
+    /// The project's settings, which are committed.
+    pub shared_file: &'static str,
+    /// One person's settings for the project, where the host has such a file.
+    pub local_file: Option<&'static str>,
+    /// The variable that moves the user-wide settings' folder, and that folder's usual place in the home.
+    pub user_folder: (&'static str, &'static str),
+    /// The user-wide settings, within that folder.
+    pub user_file: &'static str,
+    pub layout: Layout,
+    /// The key of a hook's time-out, and how many of its units make a second.
+    pub timeout: (&'static str, u64),
+    /// The key of a hook's label, which the host shows in place of the command.
+    pub label_key: Option<&'static str>,
+    pub hooks: &'static [Hook],
+    /// What the person must do before the host runs a project's hooks.
+    pub trust_step: Option<&'static str>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// An event lists groups, each with a matcher and its own list of hooks.
+    Grouped,
+    /// An event lists its hooks, in a file that is ours alone.
+    Flat,
+}
+
+pub struct Hook {
+    pub event: &'static str,
+    pub matcher: Option<&'static str>,
+    pub role: Role,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// The session's start: the one place to say that the binary is missing.
+    Greeting,
+    /// Checks run here, and a hook that dies lets the agent go.
+    Gate,
+    /// Comes before a tool call, and may refuse it.
+    Guard,
+    /// Only takes note.
+    Note,
+    /// The session's end, which hosts wait for only briefly.
+    Farewell,
+}
+
+impl Hook {
+    pub(super) const fn on(event: &'static str, role: Role) -> Self {
+        Self { event, matcher: None, role }
+    }
+
+    pub(super) const fn matching(self, matcher: &'static str) -> Self {
+        Self { matcher: Some(matcher), ..self }
+    }
+}

@@ -72,6 +72,18 @@ pub fn is_root_user() -> bool {
     rustix::process::geteuid().is_root()
 }
 
+/// Where Chrome and Chromium are installed without being on PATH.
+pub fn installed_browsers() -> Vec<PathBuf> {
+    if !cfg!(target_os = "macos") {
+        return Vec::new();
+    }
+    let folders = [PathBuf::from("/")].into_iter().chain(std::env::home_dir());
+    let names = ["Google Chrome", "Chromium", "Microsoft Edge"];
+    folders
+        .flat_map(|top| names.map(|name| top.join(format!("Applications/{name}.app/Contents/MacOS/{name}"))))
+        .collect()
+}
+
 /// Logs and snapshots are for their owner's eyes.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path)

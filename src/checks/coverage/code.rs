@@ -1,0 +1,181 @@
+//! What a coverage tool would have measured in a file that its report leaves out.
+
+use tree_sitter::{Language, Node, Parser};
+
+use super::locate::file_name;
+
+/// Syntax that never runs, in any of the grammars below.
+const INERT: [&str; 15] = [
+    "comment",
+    "line_comment",
+    "block_comment",
+    "import_statement",
+    "import_from_statement",
+    "future_import_statement",
+    "pass_statement",
+    "type_alias_statement",
+    "interface_declaration",
+    "type_alias_declaration",
+    "ambient_declaration",
+    "function_signature",
+    "export_clause",
+    "hash_bang_line",
+    "empty_statement",
+];
+/// In compiled languages only these hold code.
+const FUNCTIONS: [&str; 8] = [
+    "function_declaration",
+    "method_declaration",
+    "func_literal",
+    "function_item",
+    "constructor_declaration",
+    "compact_constructor_declaration",
+    "lambda_expression",
+    "static_initializer",
+];
+/// Files that configure a build or a tool, or only declare, by how their names end.
+const NOT_RUN: [&str; 12] = [
+    ".d.ts",
+    ".d.mts",
+    ".d.cts",
+    ".h",
+    ".hpp",
+    "/setup.py",
+    "/noxfile.py",
+    "/conftest.py",
+    "/conf.py",
+    "/build.rs",
+    ".pb.go",
+    "_pb2.py",
+];
+
+/// Extensions that one tool measures together have the same family.
+pub(super) fn family(path: &str) -> Option<&str> {
+    Some(match file_name(path).rsplit_once('.')?.1 {
+        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => "js",
+        "java" | "kt" | "scala" => "java",
+        "c" | "cc" | "cpp" | "cxx" => "c",
+        other => other,
+    })
+}
+
+/// Whether tests are expected to run this file.
+pub(super) fn is_product_code(path: &str) -> bool {
+    let rooted = format!("/{path}");
+    let configures_js_tool = family(path) == Some("js")
+        && [".config.", ".conf.", ".stories."].iter().any(|part| file_name(path).contains(part));
+    !configures_js_tool
+        && !NOT_RUN.iter().any(|ending| rooted.ends_with(ending))
+        && !["/.", "/vendor/", "/node_modules/"].iter().any(|part| rooted.contains(part))
+        && !["docs/", "doc/", "examples/", "benches/"].iter().any(|folder| path.starts_with(folder))
+}
+
+/// Blank, or a comment in the style of C. Go and V8 count such lines with the code around them.
+pub(super) fn is_remark(line: &str) -> bool {
+    let line = line.trim();
+    matches!(line, "" | "*" | "*/") || ["//", "/*", "* "].iter().any(|mark| line.starts_with(mark))
+}
+
+/// For each line of `text`, its code without comments and spaces. Empty if nothing on it runs.
+pub(super) fn by_line(path: &str, text: &str) -> Vec<String> {
+    let mut parser = Parser::new();
+    let parsed = grammar(path).and_then(|(language, top_level_runs)| {
+        parser.set_language(&language).ok()?;
+        Some((parser.parse(text, None)?, top_level_runs))
+    });
+    let mut lines = match parsed {
+        Some((tree, top_level_runs)) => from_syntax(tree.root_node(), text, top_level_runs),
+        None => text.lines().map(without_grammar).collect(),
+    };
+    lines.iter_mut().filter(|line| !line.contains(char::is_alphanumeric)).for_each(String::clear);
+    lines
+}
+
+/// The grammar, and whether code outside functions runs.
+fn grammar(path: &str) -> Option<(Language, bool)> {
+    Some(match path.rsplit_once('.')?.1 {
+        "py" => (tree_sitter_python::LANGUAGE.into(), true),
+        "ts" | "mts" | "cts" => (tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), true),
+        "js" | "jsx" | "mjs" | "cjs" | "tsx" => (tree_sitter_typescript::LANGUAGE_TSX.into(), true),
+        "go" => (tree_sitter_go::LANGUAGE.into(), false),
+        "rs" => (tree_sitter_rust::LANGUAGE.into(), false),
+        "java" => (tree_sitter_java::LANGUAGE.into(), false),
+        _ => return None,
+    })
+}
+
+fn without_grammar(line: &str) -> String {
+    let starts = ["#", "--", "<!--", "import ", "package ", "using ", "require "];
+    let is_inert = is_remark(line) || starts.iter().any(|start| line.trim_start().starts_with(start));
+    if is_inert { String::new() } else { line.split_whitespace().collect() }
+}
+
+fn from_syntax(root: Node<'_>, text: &str, top_level_runs: bool) -> Vec<String> {
+    let mut lines = vec![String::new(); text.lines().count()];
+    let mut pending = vec![(root, top_level_runs)];
+    let mut cursor = root.walk();
+    while let Some((node, runs)) = pending.pop() {
+        let runs = runs || FUNCTIONS.contains(&node.kind()) && node.child_by_field_name("body").is_some();
+        if runs && is_inert(node) {
+            continue;
+        }
+        if runs
+            && node.child_count() == 0
+            && let Some(line) = lines.get_mut(node.start_position().row)
+        {
+            line.push_str(text.get(node.byte_range()).unwrap_or_default());
+        }
+        let (first_child, mut under_test_attribute) = (pending.len(), false);
+        for child in node.children(&mut cursor) {
+            if child.kind() == "attribute_item" {
+                under_test_attribute |= matches!(text.get(child.byte_range()), Some("#[cfg(test)]" | "#[test]"));
+            } else if !std::mem::take(&mut under_test_attribute) {
+                pending.push((child, runs));
+            }
+        }
+        pending[first_child..].reverse();
+    }
+    lines
+}
+
+fn is_inert(node: Node<'_>) -> bool {
+    match node.kind() {
+        // `export { a } from "b"`, `export interface A {}`
+        "export_statement" => {
+            node.child_by_field_name("value").is_none()
+                && node.child_by_field_name("declaration").is_none_or(|declared| INERT.contains(&declared.kind()))
+        }
+        // A docstring, "use strict", `...` or a field's annotation.
+        "expression_statement" => node.named_child(0).is_some_and(|only| match only.kind() {
+            "assignment" => only.child_by_field_name("right").is_none(),
+            kind => matches!(kind, "string" | "ellipsis"),
+        }),
+        kind => INERT.contains(&kind),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_lines_that_run_are_code() {
+        for (path, text, expected) in [
+            ("a.py", "\"\"\"Doc\nmore\"\"\"\nimport os\n# note\n\ndef f():\n    return 1\n", &[6, 7][..]),
+            (
+                "a.ts",
+                "import a from 'a';\nexport interface A {\n  b: string\n}\nexport type B = A;\nexport * from './c';\n",
+                &[],
+            ),
+            ("a.ts", "/* a\n b */\nexport const f = () => {\n  return 1;\n};\n", &[3, 4]),
+            ("a.go", "package a\n\ntype A struct {\n\tB int\n}\nconst C = 1\nfunc F() int {\n\treturn 1\n}\n", &[7, 8]),
+            ("a.rs", "mod b;\nstruct A;\nfn f() {}\n#[cfg(test)]\nmod tests {\n    fn g() {}\n}\n", &[3]),
+            ("A.java", "package a;\ninterface A {\n  int f();\n  default int g() { return 1; }\n}\n", &[4]),
+            ("a.rb", "# note\nrequire 'b'\nputs 1\n", &[3]),
+        ] {
+            let lines = by_line(path, text);
+            let code: Vec<usize> = (1..=lines.len()).filter(|number| !lines[number - 1].is_empty()).collect();
+            assert_eq!(code, expected, "{text}");
+        }
+    }
+}

@@ -12,6 +12,7 @@ pub mod guard;
 pub mod host;
 pub mod integrity;
 pub mod judge;
+pub mod packages;
 pub mod plan;
 pub mod platform;
 pub mod report;

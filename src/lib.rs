@@ -6,6 +6,7 @@ pub mod cli;
 pub mod config;
 pub mod error;
 pub mod exec;
+pub mod files;
 pub mod findings;
 pub mod gate;
 pub mod guard;

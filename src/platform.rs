@@ -57,7 +57,11 @@ pub fn path_in(root: &Path, name: &str) -> PathBuf {
 
 /// When the file last changed in any way, in nanoseconds since 1970. No program can set this back.
 pub fn changed_at(metadata: &Metadata) -> u64 {
-    (metadata.ctime() as u64).saturating_mul(1_000_000_000).saturating_add(metadata.ctime_nsec() as u64)
+    nanoseconds(metadata.ctime(), metadata.ctime_nsec())
+}
+
+fn nanoseconds(seconds: i64, fraction: i64) -> u64 {
+    (seconds as u64).saturating_mul(1_000_000_000).saturating_add(fraction as u64)
 }
 
 pub fn is_executable(metadata: &Metadata) -> bool {
@@ -66,6 +70,33 @@ pub fn is_executable(metadata: &Metadata) -> bool {
 
 pub fn has_other_names(metadata: &Metadata) -> bool {
     metadata.nlink() > 1
+}
+
+/// Looks up many files in order, opening each folder once: half the cost of whole paths.
+pub struct FolderCursor<'a> {
+    root: &'a Path,
+    folder: Option<(&'a str, Option<std::fs::File>)>,
+}
+
+impl<'a> FolderCursor<'a> {
+    pub fn new(root: &'a Path) -> Self {
+        Self { root, folder: None }
+    }
+
+    /// The file's [`changed_at`] and [`has_other_names`], or `None` if it is absent.
+    pub fn stat(&mut self, path: &'a str) -> Option<(u64, bool)> {
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        if self.folder.as_ref().is_none_or(|(open, _)| *open != folder) {
+            self.folder = Some((folder, std::fs::File::open(path_in(self.root, folder).join(".")).ok()));
+        }
+        let stat = rustix::fs::statat(
+            self.folder.as_ref()?.1.as_ref()?,
+            os_string(name),
+            rustix::fs::AtFlags::SYMLINK_NOFOLLOW,
+        )
+        .ok()?;
+        Some((nanoseconds(stat.st_ctime, stat.st_ctime_nsec as i64), stat.st_nlink > 1))
+    }
 }
 
 pub fn is_root_user() -> bool {
@@ -87,6 +118,31 @@ pub fn installed_browsers() -> Vec<PathBuf> {
 /// Logs and snapshots are for their owner's eyes.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Moves `draft` over `path` in one step.
+pub fn replace(draft: &Path, path: &Path) -> io::Result<()> {
+    // Renaming over a file makes ext4 start writing the new one to disk, which costs more than a
+    // whole hook. Swapping does not, and after a power cut an empty state file counts as absent.
+    #[cfg(target_os = "linux")]
+    if rustix::fs::renameat_with(rustix::fs::CWD, draft, rustix::fs::CWD, path, rustix::fs::RenameFlags::EXCHANGE)
+        .is_ok()
+    {
+        return std::fs::remove_file(draft);
+    }
+    std::fs::rename(draft, path)
+}
+
+pub fn ends_mid_line(file: &std::fs::File) -> io::Result<bool> {
+    let Some(last) = file.metadata()?.len().checked_sub(1) else { return Ok(false) };
+    let mut byte = [0];
+    std::os::unix::fs::FileExt::read_at(file, &mut byte, last)?;
+    Ok(byte != *b"\n")
+}
+
+/// Differs after any write to the file, or its replacement. `None` if it is absent.
+pub fn stamp(path: &Path) -> Option<(u64, u64, u64)> {
+    std::fs::metadata(path).ok().map(|metadata| (changed_at(&metadata), metadata.len(), metadata.ino()))
 }
 
 /// Makes the child lead a process group, so that one signal reaches all that it starts.

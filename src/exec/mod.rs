@@ -3,5 +3,5 @@
 mod process;
 mod shell;
 
-pub use process::{Ending, Process, Running, Stream, catch_termination, interrupted};
+pub use process::{Ending, GIT_VARIABLES, Process, Running, Stream, catch_termination, interrupted};
 pub use shell::{quote, search_path, shell};

@@ -20,6 +20,9 @@ const MAX_DRAIN_BYTES: usize = 2 << 20;
 /// Set in every child, so that its orphans can be found.
 const MARK_VARIABLE: &str = "DONEGATE_RUN";
 
+/// Inside a git hook these would point a child's git commands at the wrong index or repository.
+pub const GIT_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_COMMON_DIR"];
+
 static INTERRUPTED: OnceLock<Arc<AtomicBool>> = OnceLock::new();
 
 /// From now on a signal to stop ends our children, and [`interrupted`] says so.
@@ -77,10 +80,7 @@ impl Process {
         };
         let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
         self.command.stdin(stdin).stdout(out_writer).stderr(err_writer).env(MARK_VARIABLE, &mark);
-        // Inside a git hook these would point the child's own git commands at our repository.
-        for variable in ["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_COMMON_DIR"] {
-            self.command.env_remove(variable);
-        }
+        GIT_VARIABLES.iter().fold(&mut self.command, Command::env_remove);
         platform::lead_group(&mut self.command);
         let mut child = self.command.spawn()?;
         if let (Some(mut stdin), Some(input)) = (child.stdin.take(), self.input) {

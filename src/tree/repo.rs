@@ -61,9 +61,30 @@ impl Repo {
     }
 
     fn declares_submodule(&self, inner: &Path) -> bool {
-        let Ok(modules) = text::read(&self.root.join(".gitmodules")) else { return false };
+        self.submodule_paths().iter().any(|path| inner.starts_with(self.root.join(path)))
+    }
+
+    /// As `.gitmodules` lists them, checked out or not.
+    pub(super) fn submodule_paths(&self) -> Vec<String> {
+        let modules = text::read(&self.root.join(".gitmodules")).unwrap_or_default();
         let paths = modules.lines().filter_map(|line| line.trim().strip_prefix("path")?.trim_start().strip_prefix('='));
-        paths.into_iter().any(|path| inner.starts_with(self.root.join(path.trim())))
+        let paths = paths.map(|path| path.trim().trim_matches('"').trim_end_matches('/').to_owned());
+        paths.filter(|path| path.split('/').all(|name| !matches!(name, "" | "." | ".."))).collect()
+    }
+
+    /// `None` on a detached head.
+    pub fn branch(&self) -> Option<String> {
+        let head = text::read(&self.git_dir.join("HEAD")).ok()?;
+        match head.trim().strip_prefix("ref: refs/heads/")? {
+            // With reftables the file is a placeholder.
+            ".invalid" => super::Git::new(&self.root).line(&["symbolic-ref", "--short", "-q", "HEAD"]).ok(),
+            branch => Some(branch.to_owned()),
+        }
+    }
+
+    /// The work tree that this linked one was added to.
+    pub fn main_work_tree(&self) -> Option<Self> {
+        Self::at(self.common_dir.parent().filter(|_| self.is_linked())?)
     }
 
     pub fn config_path(&self) -> PathBuf {
@@ -73,5 +94,13 @@ impl Repo {
     /// Where all of our state lives.
     pub fn state_dir(&self) -> PathBuf {
         self.common_dir.join("donegate")
+    }
+
+    /// The state that belongs to this work tree alone.
+    pub fn tree_dir(&self) -> PathBuf {
+        match self.git_dir.file_name().filter(|_| self.is_linked()) {
+            Some(name) => self.state_dir().join("linked").join(name),
+            None => self.state_dir().join("main"),
+        }
     }
 }

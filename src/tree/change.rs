@@ -1,0 +1,174 @@
+//! The difference between two snapshots, with the files' texts on demand.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry as Slot;
+use std::fs;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::process::{Child, ChildStdout, Stdio};
+use std::sync::{Mutex, PoisonError};
+
+use super::hashing::SYMLINK;
+use super::snapshot::Entry;
+use super::{Git, Snapshot, Sources, Tree};
+use crate::config::Globs;
+use crate::error::Result;
+use crate::text::{self, MAX_TEXT_BYTES};
+use crate::{files, platform};
+
+/// Of a larger uncommitted file we keep only the hash.
+const MAX_KEPT_BYTES: u64 = 2 << 20;
+const MAX_KEPT_TOTAL_BYTES: u64 = 64 << 20;
+
+pub struct Change<'a> {
+    tree: &'a Tree,
+    before: Snapshot,
+    after: &'a Snapshot,
+    paths: Vec<String>,
+    /// The later state is the work tree's, not a commit's.
+    live: bool,
+    no_read: &'a Globs,
+    readers: Mutex<HashMap<String, BlobReader>>,
+}
+
+impl Tree {
+    /// From `before` to `after`, which is the work tree unless it came from [`Tree::named`].
+    pub fn change<'a>(&'a self, before: &Snapshot, after: &'a Snapshot, no_read: &'a Globs) -> Result<Change<'a>> {
+        let before = self.rebase(before, after, |_| false)?;
+        let paths = before.differences(after);
+        Ok(Change { tree: self, before, after, paths, live: after.taken_at != 0, no_read, readers: Mutex::default() })
+    }
+
+    /// Keeps the text of the snapshot's uncommitted files, so that a later change can be read from it.
+    pub fn keep_contents(&self, snapshot: &Snapshot, no_read: &Globs, mask: impl Fn(&str) -> String) {
+        let mut room = MAX_KEPT_TOTAL_BYTES;
+        for (path, delta) in snapshot.delta.iter().filter(|(path, _)| !no_read.matches(path)) {
+            let Some(entry) = delta.now.as_ref().filter(|entry| entry.mode != SYMLINK) else { continue };
+            let (file, kept) = (platform::path_in(&self.repo.root, path), self.blobs_dir().join(&entry.oid));
+            let Some((changed_at, size, _)) = platform::stamp(&file) else { continue };
+            if changed_at != delta.changed_at || size > MAX_KEPT_BYTES.min(room) || kept.exists() {
+                continue;
+            }
+            room -= size;
+            if let Some(content) = fs::read(&file).ok().as_deref().and_then(as_text) {
+                let _ = files::write(&kept, mask(&content).as_bytes());
+            }
+        }
+    }
+}
+
+impl Change<'_> {
+    /// Narrows the change to the paths that `wanted` picks.
+    pub fn retain(&mut self, wanted: impl Fn(&str) -> bool) {
+        let (kept, dropped): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.paths).into_iter().partition(|path| wanted(path));
+        self.before.adopt(self.after, &dropped);
+        self.paths = kept;
+    }
+
+    pub fn contains(&self, path: &str) -> bool {
+        self.paths.binary_search_by(|changed| changed.as_str().cmp(path)).is_ok()
+    }
+
+    /// For a changed path.
+    pub fn was_deleted(&self, path: &str) -> bool {
+        self.after.entry(path, &self.before).is_none()
+    }
+
+    /// For a changed path.
+    pub fn was_added(&self, path: &str) -> bool {
+        self.before.entry(path, self.after).is_none()
+    }
+
+    /// Names what a changed path holds now.
+    pub fn content_id(&self, path: &str) -> &str {
+        self.after.entry(path, &self.before).map_or("deleted", |entry| &entry.oid)
+    }
+
+    fn stored(&self, path: &str, entry: &Entry) -> Option<String> {
+        if entry.mode == SYMLINK || self.no_read.matches(path) {
+            return None;
+        }
+        if let Ok(bytes) = fs::read(self.tree.blobs_dir().join(&entry.oid)) {
+            return as_text(&bytes);
+        }
+        let prefix = self.after.base.prefix_of(path);
+        let mut readers = self.readers.lock().unwrap_or_else(PoisonError::into_inner);
+        let reader = match readers.entry(prefix.to_owned()) {
+            Slot::Occupied(slot) => slot.into_mut(),
+            Slot::Vacant(slot) => {
+                slot.insert(BlobReader::start(Git::new(&platform::path_in(&self.tree.repo.root, prefix))).ok()?)
+            }
+        };
+        as_text(&reader.read(&entry.oid).ok()??)
+    }
+}
+
+impl Sources for Change<'_> {
+    fn changed(&self) -> &[String] {
+        &self.paths
+    }
+
+    fn files(&self) -> Vec<String> {
+        self.tree.files(self.after).unwrap_or_default()
+    }
+
+    fn before(&self, path: &str) -> Option<String> {
+        if self.contains(path) { self.stored(path, self.before.entry(path, self.after)?) } else { self.after(path) }
+    }
+
+    fn after(&self, path: &str) -> Option<String> {
+        if !self.live {
+            return self.stored(path, self.tree.listing(&self.after.base).ok()?.get(path)?);
+        }
+        // Paths may come from a model's answer, and must not lead out of the tree or to a secret.
+        let file = platform::path_in(&self.tree.repo.root, path);
+        let is_plain =
+            path.split('/').all(|name| !matches!(name, "" | "." | ".." | ".git")) && file.canonicalize().ok()? == file;
+        let metadata = fs::metadata(&file).ok().filter(|_| is_plain && !self.no_read.matches(path))?;
+        (metadata.is_file() && metadata.len() <= MAX_TEXT_BYTES).then(|| as_text(&fs::read(&file).ok()?))?
+    }
+}
+
+/// Git may store LF where the work tree has CRLF, which is no change to any line.
+fn as_text(bytes: &[u8]) -> Option<String> {
+    let content = text::decode(bytes);
+    (!content.contains('\0')).then(|| content.replace("\r\n", "\n"))
+}
+
+/// One `git cat-file` for all the blobs of a change.
+struct BlobReader {
+    child: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+impl BlobReader {
+    fn start(git: Git<'_>) -> io::Result<Self> {
+        let mut child = git.command(&["cat-file", "--batch"]).stderr(Stdio::null()).spawn()?;
+        let answers = BufReader::new(child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
+        Ok(Self { child, answers })
+    }
+
+    fn read(&mut self, oid: &str) -> io::Result<Option<Vec<u8>>> {
+        self.child.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(format!("{oid}\n").as_bytes())?;
+        let mut header = String::new();
+        self.answers.read_line(&mut header)?;
+        let Some(size) = header.split(' ').nth(2).and_then(|size| size.trim().parse::<u64>().ok()) else {
+            return Ok(None);
+        };
+        let mut content = (&mut self.answers).take(size + 1);
+        if size > MAX_TEXT_BYTES {
+            return io::copy(&mut content, &mut io::sink()).map(|_| None);
+        }
+        let mut bytes = Vec::with_capacity(size as usize + 1);
+        content.read_to_end(&mut bytes)?;
+        bytes.pop();
+        Ok(Some(bytes))
+    }
+}
+
+impl Drop for BlobReader {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

@@ -1,0 +1,172 @@
+//! What commits say: a snapshot of one, and which content came from commits that a session did not make.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+
+use serde::{Deserialize, Serialize};
+
+use super::snapshot::Base;
+use super::{Git, Repo, Snapshot, Tree};
+use crate::error::{Error, Result};
+use crate::{files, platform};
+
+/// A moment in a repository's history, cheap enough for the guard to take.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct HistoryMark {
+    at: u64,
+    /// The length of HEAD's reflog. Its times are whole seconds, too coarse to tell before from after.
+    reflog_bytes: u64,
+}
+
+struct Move {
+    from: String,
+    to: String,
+    second: u64,
+    action: String,
+}
+
+impl HistoryMark {
+    pub fn now(repo: &Repo) -> Self {
+        Self { at: files::now(), reflog_bytes: fs::metadata(repo.git_dir.join("logs/HEAD")).map_or(0, |log| log.len()) }
+    }
+
+    fn second(&self) -> u64 {
+        self.at / 1_000_000_000
+    }
+
+    /// How HEAD has moved since. `exact` is false for a submodule, whose reflog was not measured.
+    fn moves(&self, repo: &Repo, exact: bool) -> Vec<Move> {
+        let log = fs::read(repo.git_dir.join("logs/HEAD")).unwrap_or_default();
+        let recent = log.get(self.reflog_bytes as usize..).filter(|_| exact).unwrap_or(&log);
+        let parse = |line: &str| {
+            let (header, action) = line.split_once('\t').unwrap_or((line, ""));
+            let mut ids = header.split(' ');
+            let second = header.rsplit(' ').nth(1)?.parse().ok()?;
+            Some(Move { from: ids.next()?.into(), to: ids.next()?.into(), second, action: action.into() })
+        };
+        String::from_utf8_lossy(recent)
+            .lines()
+            .filter_map(parse)
+            .filter(|step| exact || step.second >= self.second())
+            .collect()
+    }
+}
+
+impl Move {
+    fn made_a_commit(&self) -> bool {
+        let action = self.action.split(':').next().unwrap_or("");
+        let replays = ["(pick)", "(reword)", "(edit)", "(squash)", "(fixup)", "(continue)"];
+        ["commit", "cherry-pick", "revert", "am"].iter().any(|verb| action.starts_with(verb))
+            || replays.iter().any(|step| action.ends_with(step))
+    }
+}
+
+impl Tree {
+    /// The commit that was checked out at `mark`, or that is now: the start of a session that we missed.
+    pub fn committed(&self, now: &Snapshot, mark: Option<&HistoryMark>) -> Result<Snapshot> {
+        let first_move = mark.and_then(|mark| mark.moves(&self.repo, true).into_iter().next());
+        let commit = first_move.as_ref().map(|step| step.from.as_str()).or(now.head()).unwrap_or("");
+        let commit = if commit.bytes().all(|digit| digit == b'0') { "" } else { commit };
+        self.rebase(&self.at_commit(commit, &now.base), now, |_| false)
+    }
+
+    /// The commit `name`, with the submodules that `now` has checked out.
+    pub fn named(&self, name: &str, now: Option<&Snapshot>) -> Result<Snapshot> {
+        let commit = Git::new(&self.repo.root).commit(name).ok_or_else(|| self.unknown_commit(name))?;
+        Ok(self.at_commit(&commit, &now.map(|now| now.base.clone()).unwrap_or_default()))
+    }
+
+    /// Where `head` branched from `name`.
+    pub fn merge_base(&self, name: &str, head: &str) -> Result<String> {
+        let git = Git::new(&self.repo.root);
+        let [base, tip] = [name, head].map(|name| git.commit(name).ok_or_else(|| self.unknown_commit(name)));
+        git.line(&["merge-base", &base?, &tip?]).map_err(|_| {
+            let error = Error::usage(format!("`{name}` and `{head}` have no commit in common here"));
+            if self.is_shallow() {
+                error.hint(SHALLOW_HINT)
+            } else {
+                error.hint("name a branch that this one grew from")
+            }
+        })
+    }
+
+    fn is_shallow(&self) -> bool {
+        self.repo.common_dir.join("shallow").exists()
+    }
+
+    fn unknown_commit(&self, name: &str) -> Error {
+        let branch = name.strip_prefix("origin/").unwrap_or(name);
+        let fetch = format!(
+            "`git fetch{} origin {branch}:refs/remotes/origin/{branch}`",
+            if self.is_shallow() { " --unshallow" } else { "" }
+        );
+        let hint = match self.is_shallow() {
+            true => format!("this clone is shallow: run {fetch}, or give actions/checkout `fetch-depth: 0`"),
+            false => format!("check the spelling, or run {fetch} and name origin/{branch}"),
+        };
+        Error::usage(format!("`{name}` is not a commit in this repository")).hint(hint)
+    }
+
+    fn at_commit(&self, commit: &str, checked_out: &Base) -> Snapshot {
+        let mut base = Base(BTreeMap::from([(String::new(), commit.to_owned())]));
+        for (prefix, current) in checked_out.0.iter().filter(|(prefix, _)| !prefix.is_empty()) {
+            let outer = base.prefix_of(prefix).to_owned();
+            let pin = format!("{}:{}", base.0[&outer], prefix[outer.len()..].trim_end_matches('/'));
+            let pinned =
+                Git::new(&platform::path_in(&self.repo.root, &outer)).line(&["rev-parse", "-q", "--verify", &pin]).ok();
+            let known = pinned.and_then(|pinned| Git::new(&platform::path_in(&self.repo.root, prefix)).commit(&pinned));
+            base.0.insert(prefix.clone(), known.unwrap_or_else(|| current.clone()));
+        }
+        Snapshot { base, ..Snapshot::default() }
+    }
+
+    /// Restates `snapshots`, which share a base, against the base of `now`. Content that a pull or a
+    /// branch switch brought goes into them too, so that it is no part of a change measured from them.
+    pub fn follow_head(&self, snapshots: &mut [&mut Snapshot], now: &Snapshot, mark: &HistoryMark) -> Result<()> {
+        let Some(old) = snapshots.first().map(|first| first.base.clone()).filter(|old| *old != now.base) else {
+            return Ok(());
+        };
+        let mut own = HashSet::new();
+        for (prefix, commit) in now.base.0.iter().filter(|(_, commit)| !commit.is_empty()) {
+            if let Some(was) = old.0.get(prefix).filter(|was| *was != commit) {
+                own.extend(
+                    self.own_paths(prefix, was, commit, mark)?.into_iter().map(|path| format!("{prefix}{path}")),
+                );
+            }
+        }
+        for snapshot in snapshots {
+            **snapshot = self.rebase(snapshot, now, |path| !own.contains(path))?;
+        }
+        Ok(())
+    }
+
+    /// The paths in those commits between `was` and `is` that were made on this machine since `mark`.
+    fn own_paths(&self, prefix: &str, was: &str, is: &str, mark: &HistoryMark) -> Result<Vec<String>> {
+        let root = platform::path_in(&self.repo.root, prefix);
+        let git = Git::new(&root);
+        let list = |options: &[&str]| -> Result<Vec<String>> {
+            let arguments =
+                [&["rev-list", "--ignore-missing", is, "--not"], &[was][..usize::from(!was.is_empty())], options]
+                    .concat();
+            Ok(String::from_utf8_lossy(&git.ask(&arguments, b"")?).lines().map(String::from).collect())
+        };
+        let moves = Repo::at(&root).map(|repo| mark.moves(&repo, prefix.is_empty())).unwrap_or_default();
+        let made_here: HashSet<&str> =
+            moves.iter().filter(|step| step.made_a_commit()).map(|step| step.to.as_str()).collect();
+        // This reflog lacks the commits of other work trees, and those made with plumbing.
+        let mut commits = list(&["--remotes", "FETCH_HEAD", &format!("--max-age={}", mark.second() + 1)])?;
+        commits.extend(list(&[])?.into_iter().filter(|commit| made_here.contains(commit.as_str())));
+        if moves.is_empty() && commits.is_empty() {
+            // No reflog is kept, so in doubt every recent commit is the session's.
+            commits = list(&[&format!("--max-age={}", mark.second())])?;
+        }
+        let input: String = commits.iter().flat_map(|commit| [commit, "\n"]).collect();
+        git.records(
+            &["diff-tree", "--stdin", "-r", "-z", "-c", "--root", "--no-commit-id", "--name-only", "--no-renames"],
+            input.as_bytes(),
+        )
+    }
+}
+
+const SHALLOW_HINT: &str =
+    "this clone is shallow: run `git fetch --unshallow origin`, or give actions/checkout `fetch-depth: 0`";

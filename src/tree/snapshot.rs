@@ -1,0 +1,212 @@
+//! The state of every file, held as commits plus the paths that differ from them, so that comparing
+//! and keying cost what changed and not what exists.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::Tree;
+use crate::error::Result;
+use crate::{files, text};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub mode: u32,
+    /// Git's id for the content.
+    pub oid: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Delta {
+    pub base: Option<Entry>,
+    pub now: Option<Entry>,
+    /// When the file was last written; 0 if it is gone.
+    pub changed_at: u64,
+}
+
+/// The commit of the repository, under the prefix "", and of each checked-out submodule, under
+/// "path/". A repository with no commit has "".
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Base(pub BTreeMap<String, String>);
+
+impl Base {
+    pub(super) fn id(&self) -> String {
+        text::fingerprint(format!("{:?}", self.0), 32)
+    }
+
+    /// The prefix of the repository that holds `path`.
+    pub(super) fn prefix_of(&self, path: &str) -> &str {
+        self.0.keys().rev().find(|prefix| path.starts_with(*prefix) && path != *prefix).map_or("", String::as_str)
+    }
+
+    /// `paths` by the prefix of their repository.
+    pub(super) fn group<'a>(&self, paths: impl IntoIterator<Item = &'a str>) -> BTreeMap<&str, Vec<&'a str>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        paths.into_iter().for_each(|path| groups.entry(self.prefix_of(path)).or_default().push(path));
+        groups
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub(super) base: Base,
+    pub(super) delta: BTreeMap<String, Delta>,
+    /// No write before this moment is missing.
+    pub taken_at: u64,
+}
+
+impl Snapshot {
+    /// The commit that is checked out, if there is one.
+    pub fn head(&self) -> Option<&str> {
+        self.base.0.get("").map(String::as_str).filter(|commit| !commit.is_empty())
+    }
+
+    /// Whether `path` differs from the commit.
+    pub fn is_uncommitted(&self, path: &str) -> bool {
+        self.delta.contains_key(path)
+    }
+
+    /// The content id of a file that the commit lacks.
+    pub fn untracked(&self, path: &str) -> Option<&str> {
+        self.delta.get(path).filter(|delta| delta.base.is_none())?.now.as_ref().map(|entry| entry.oid.as_str())
+    }
+
+    /// Leaves out the files that the commit lacks and `unwanted(path, content id)` picks.
+    pub fn drop_untracked(&mut self, unwanted: impl Fn(&str, &str) -> bool) {
+        self.delta
+            .retain(|path, delta| !matches!((&delta.base, &delta.now), (None, Some(now)) if unwanted(path, &now.oid)));
+    }
+
+    /// Leaves out a file that the commit lacks.
+    pub fn forget(&mut self, path: &str) {
+        if self.untracked(path).is_some() {
+            self.delta.remove(path);
+        }
+    }
+
+    pub(super) fn set(&mut self, path: String, delta: Delta) {
+        if delta.base == delta.now {
+            self.delta.remove(&path);
+        } else {
+            self.delta.insert(path, delta);
+        }
+    }
+
+    /// What `path` holds here, given that it differs from the base here or in `other`.
+    pub(super) fn entry<'a>(&'a self, path: &str, other: &'a Self) -> Option<&'a Entry> {
+        match self.delta.get(path) {
+            Some(delta) => delta.now.as_ref(),
+            None => other.delta.get(path)?.base.as_ref(),
+        }
+    }
+
+    /// The paths that differ from `other`, which has the same base.
+    pub(super) fn differences(&self, other: &Self) -> Vec<String> {
+        debug_assert_eq!(self.base, other.base);
+        let paths: BTreeSet<&String> = self.delta.keys().chain(other.delta.keys()).collect();
+        paths.into_iter().filter(|path| self.entry(path, other) != other.entry(path, self)).cloned().collect()
+    }
+
+    /// Takes the state of `paths` from `other`, which has the same base.
+    pub fn adopt(&mut self, other: &Self, paths: &[String]) {
+        debug_assert_eq!(self.base, other.base);
+        for path in paths {
+            match other.delta.get(path) {
+                Some(delta) => self.delta.insert(path.clone(), delta.clone()),
+                None => self.delta.remove(path),
+            };
+        }
+    }
+}
+
+impl Tree {
+    /// `snapshot` restated against the base of `onto`. Where the two bases differ in a path that
+    /// `follows` picks, and the snapshot has no say of its own, the path moves with the base.
+    pub(super) fn rebase(
+        &self,
+        snapshot: &Snapshot,
+        onto: &Snapshot,
+        follows: impl Fn(&str) -> bool,
+    ) -> Result<Snapshot> {
+        let mut rebased = Snapshot { base: onto.base.clone(), ..snapshot.clone() };
+        if snapshot.base == onto.base {
+            return Ok(rebased);
+        }
+        let (old, new) = (self.listing(&snapshot.base)?, self.listing(&onto.base)?);
+        for (path, was, is) in old.differences(&new) {
+            let own = snapshot.delta.get(path);
+            let left_as_it_was = onto.delta.get(path).is_some_and(|delta| delta.now.as_ref() == was);
+            if own.is_some() || left_as_it_was || !follows(path) {
+                let now = own.map_or(was.cloned(), |delta| delta.now.clone());
+                rebased.set(
+                    path.to_owned(),
+                    Delta { base: is.cloned(), now, changed_at: own.map_or(0, |delta| delta.changed_at) },
+                );
+            }
+        }
+        Ok(rebased)
+    }
+
+    /// The paths that differ between two snapshots, in order.
+    pub fn differences(&self, before: &Snapshot, after: &Snapshot) -> Result<Vec<String>> {
+        if before.base == after.base {
+            return Ok(before.differences(after));
+        }
+        Ok(self.rebase(before, after, |_| false)?.differences(after))
+    }
+
+    /// Every file, in order.
+    pub fn files(&self, snapshot: &Snapshot) -> Result<Vec<String>> {
+        let listing = self.listing(&snapshot.base)?;
+        let kept = listing.iter().map(|(path, _)| path).filter(|path| !snapshot.delta.contains_key(*path));
+        let edited = snapshot.delta.iter().filter(|(_, delta)| delta.now.is_some()).map(|(path, _)| path.as_str());
+        let mut paths: Vec<String> = kept.chain(edited).map(String::from).collect();
+        paths.sort();
+        Ok(paths)
+    }
+
+    /// A key for the names, modes and contents of the files in each of `buckets` groups. `sort`
+    /// picks a file's group, and `rule` must differ whenever `sort` would. Keys are sums, so they
+    /// add up across groups, update per changed path, and stay the same when files are committed.
+    pub fn keys(
+        &self,
+        snapshot: &Snapshot,
+        rule: &str,
+        buckets: usize,
+        sort: impl Fn(&str) -> Option<usize>,
+    ) -> Result<Vec<u128>> {
+        let stored = self.bases_dir().join(format!("{}-{}.sums", snapshot.base.id(), text::fingerprint(rule, 24)));
+        let mut sums = match files::read_json::<Vec<u128>>(&stored).filter(|sums| sums.len() == buckets) {
+            Some(sums) => sums,
+            None => {
+                let mut sums = vec![0u128; buckets];
+                for (path, entry) in self.listing(&snapshot.base)?.iter() {
+                    if let Some(bucket) = sort(path) {
+                        sums[bucket] = sums[bucket].wrapping_add(weight(path, Some(entry)));
+                    }
+                }
+                let _ = files::write_json(&stored, &sums);
+                sums
+            }
+        };
+        for (path, delta) in &snapshot.delta {
+            if let Some(bucket) = sort(path) {
+                sums[bucket] = sums[bucket]
+                    .wrapping_sub(weight(path, delta.base.as_ref()))
+                    .wrapping_add(weight(path, delta.now.as_ref()));
+            }
+        }
+        Ok(sums)
+    }
+
+    /// Names the contents of the whole tree.
+    pub fn key(&self, snapshot: &Snapshot) -> Result<String> {
+        Ok(format!("{:032x}", self.keys(snapshot, "everything", 1, |_| Some(0))?[0]))
+    }
+}
+
+fn weight(path: &str, entry: Option<&Entry>) -> u128 {
+    let Some(entry) = entry else { return 0 };
+    let hash = blake3::hash(&[path.as_bytes(), b"\0", &entry.mode.to_le_bytes(), entry.oid.as_bytes()].concat());
+    u128::from_le_bytes(std::array::from_fn(|at| hash.as_bytes()[at]))
+}

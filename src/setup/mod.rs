@@ -1,2 +1,4 @@
 //! `init`, `doctor`, `advise` and `uninstall`.
 pub mod trust;
+
+pub mod detect;

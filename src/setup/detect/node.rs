@@ -1,0 +1,277 @@
+//! JavaScript and TypeScript: the project's own scripts where they are safe, otherwise its tools directly.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::proposal::{Project, Proposal, Role, Standing, literal_glob};
+use super::survey::Survey;
+use super::vet::{Hazard, Vetter};
+use crate::packages::folders::{ancestors, within};
+use crate::packages::{self, node};
+
+/// For each role, the names that its script goes by, best first.
+const SCRIPTS: [(Role, &[&str]); 4] = [
+    (Role::Test, &["test", "test:run", "test:ci", "test:unit"]),
+    (Role::Types, &["typecheck", "type-check", "check-types", "check:types", "test:types", "lint:types", "tsc"]),
+    (Role::Lint, &["lint:check", "lint", "check:lint", "eslint"]),
+    (Role::Format, &["format:check", "fmt:check", "check:format", "check-format", "prettier:check"]),
+];
+
+pub fn projects(survey: &Survey) -> Vec<Project> {
+    let mut covered: Vec<String> = Vec::new();
+    let mut projects = Vec::new();
+    for dir in survey.folders_with(&["package.json", "pnpm-workspace.yaml"]) {
+        if !covered.iter().any(|member| within(member, dir).is_some()) {
+            let workspace = Workspace::at(survey, dir);
+            projects.push(Project { dir: dir.to_owned(), language: "js", proposals: workspace.proposals() });
+            covered.extend(workspace.members);
+        }
+    }
+    projects
+}
+
+/// A package, with the members of its workspace if it has one.
+struct Workspace<'a> {
+    survey: &'a Survey<'a>,
+    dir: &'a str,
+    manager: &'static str,
+    members: Vec<String>,
+    each: Vec<String>,
+}
+
+/// A check for one package.
+struct Found {
+    proposal: Proposal,
+    /// Its command runs the scripts of the workspace's members.
+    fans_out: bool,
+}
+
+impl<'a> Workspace<'a> {
+    fn at(survey: &'a Survey, dir: &'a str) -> Self {
+        let globs = node::workspace_globs(&survey.root.join(dir)).unwrap_or_default();
+        let (members, each) = survey.members(dir, &globs, "package.json");
+        let manager = ancestors(dir).find_map(|dir| manager_at(survey, dir)).unwrap_or("npm");
+        Self { survey, dir, manager, members, each }
+    }
+
+    fn proposals(&self) -> Vec<Proposal> {
+        let mut proposals = Vec::new();
+        for (role, names) in SCRIPTS {
+            let own = self.script(self.dir, role, names);
+            let per_member = self.per_member(role, names);
+            let delegates = own.as_ref().is_none_or(|own| own.fans_out || own.proposal.standing != Standing::On);
+            if delegates && !per_member.is_empty() {
+                proposals.extend(per_member);
+                // What the root's script does besides running the members' is still worth a check.
+                proposals.extend(own.filter(|_| role == Role::Lint).and_then(|_| self.direct(self.dir, role)));
+            } else {
+                proposals.extend(self.or_direct(own, self.dir, role));
+            }
+        }
+        if let Some(build) = self.build_for_dependents() {
+            proposals.iter_mut().for_each(|proposal| proposal.after_build = proposal.role != Role::Format);
+            proposals.insert(0, build);
+        }
+        proposals.extend(self.coverage());
+        proposals
+    }
+
+    /// One `each` check for every command that the members need.
+    fn per_member(&self, role: Role, names: &[&str]) -> Vec<Proposal> {
+        let mut groups: IndexMap<String, (Proposal, Vec<&String>)> = IndexMap::new();
+        let mut without = Vec::new();
+        for member in &self.members {
+            let script = self.script(member, role, names);
+            let has_script = script.is_some();
+            let is_typed = role == Role::Types && !self.survey.has(self.dir, "tsconfig.json");
+            let found = if has_script || is_typed { self.or_direct(script, member, role) } else { None };
+            match found.filter(|proposal| proposal.standing == Standing::On) {
+                Some(proposal) => {
+                    let (shared, members) =
+                        groups.entry(proposal.run.clone()).or_insert((proposal.clone(), Vec::new()));
+                    shared.eager &= proposal.eager;
+                    members.push(member);
+                }
+                None if has_script => {}
+                None => without.push(member),
+            }
+        }
+        groups.sort_by(|_, (_, a), _, (_, b)| b.len().cmp(&a.len()));
+        let mut proposals = Vec::new();
+        for (mut proposal, mut members) in groups.into_values() {
+            // The commonest command takes the workspace's globs, so that a new package is checked from its first day.
+            let is_commonest = proposals.is_empty();
+            let script = proposal.run.strip_prefix(&format!("{} run ", self.manager));
+            if let Some(script) = script.filter(|_| is_commonest && !without.is_empty() && self.manager != "yarn") {
+                proposal.run = format!("{} run --if-present {script}", self.manager);
+                members.extend(&without);
+            }
+            let others: Vec<&String> = self.members.iter().filter(|member| !members.contains(member)).collect();
+            let hides_one = others.iter().any(|other| members.iter().any(|member| within(other, member).is_some()));
+            proposal.each = if is_commonest && others.len() <= members.len() && !hides_one {
+                self.each
+                    .iter()
+                    .cloned()
+                    .chain(others.iter().map(|other| format!("!{}", literal_glob(other))))
+                    .collect()
+            } else {
+                members.iter().map(|member| literal_glob(member)).collect()
+            };
+            proposals.push(proposal);
+        }
+        proposals
+    }
+
+    /// The first of these scripts that is safe, or can be made so. Otherwise, why the first is not.
+    fn script(&self, dir: &str, role: Role, names: &[&str]) -> Option<Found> {
+        let manifest = self.manifest(dir);
+        let present = names.iter().filter(|name| manifest["scripts"][**name].is_string());
+        let mut found: Vec<Found> = present.filter_map(|name| self.vetted(dir, role, name)).collect();
+        let usable = found.iter().position(|found| found.proposal.standing == Standing::On);
+        (!found.is_empty()).then(|| found.swap_remove(usable.unwrap_or(0)))
+    }
+
+    fn vetted(&self, dir: &str, role: Role, name: &str) -> Option<Found> {
+        let call = format!("{} run {name}", self.manager);
+        let mut vetter = Vetter::new(self.survey, &self.members);
+        let mut proposal = match vetter.package_script(dir, name) {
+            Ok(None) => Proposal::new(role, call),
+            // Plug'n'Play has no node_modules/.bin: only Yarn can find a tool.
+            Ok(Some(mended)) => Proposal {
+                remark: Some(format!("As `{call}`, which itself {}.", vetter.mended?)),
+                ..Proposal::new(
+                    role,
+                    if self.is_pnp() { format!("yarn exec {}", crate::exec::quote(&mended)) } else { mended },
+                )
+            },
+            Err(Hazard::ChecksNothing) => return None,
+            Err(hazard) => Proposal::refused(role, call, hazard),
+        };
+        proposal.eager = role != Role::Test && vetter.only_reads;
+        Some(Found { proposal: as_in_ci(proposal), fans_out: vetter.fans_out })
+    }
+
+    fn or_direct(&self, script: Option<Found>, dir: &str, role: Role) -> Option<Proposal> {
+        match script.map(|found| found.proposal) {
+            Some(proposal) if proposal.standing == Standing::On => Some(proposal),
+            refused => self.direct(dir, role).or(refused),
+        }
+    }
+
+    /// The tool for this role that the package has set up.
+    fn direct(&self, dir: &str, role: Role) -> Option<Proposal> {
+        let has = |prefix: &str| self.survey.has_prefix(dir, prefix);
+        let tool = |command: &str| format!("{}{command}", if self.is_pnp() { "yarn " } else { "" });
+        let check = |command: &str| Proposal::new(role, tool(command));
+        let has_tests = self.survey.files_under(dir).any(is_test);
+        let proposal = match role {
+            Role::Test if self.depends_on(dir, "vitest") || has("vitest.config.") => {
+                check("vitest run").needing_tests(has_tests || has("vitest.config."))
+            }
+            Role::Test if self.depends_on(dir, "jest") || has("jest.config.") => {
+                check("jest --ci").needing_tests(has_tests || has("jest.config."))
+            }
+            Role::Test if self.manager == "bun" && has_tests => check("bun test"),
+            Role::Types if self.survey.has(dir, "tsconfig.json") => {
+                let config = node::tsconfig(&self.survey.root.join(dir)).unwrap_or_default();
+                // On a config that only refers to others, `tsc --noEmit` checks nothing and passes.
+                let only_refers = config["references"].is_array()
+                    && config["files"].as_array().is_some_and(Vec::is_empty)
+                    && config["include"].is_null();
+                let compiler = if self.depends_on(dir, "vue-tsc") { "vue-tsc" } else { "tsc" };
+                let leaves_state = only_refers
+                    || ["incremental", "composite"].iter().any(|key| config["compilerOptions"][key] == true);
+                Proposal {
+                    eager: !leaves_state,
+                    ..check(&format!("{compiler} {}", if only_refers { "--build" } else { "--noEmit" }))
+                }
+            }
+            Role::Lint if has("biome.json") => check("biome check .").fix(tool("biome check --write .")).eager(),
+            Role::Lint
+                if has("eslint.config.") || has(".eslintrc") || self.manifest(dir)["eslintConfig"].is_object() =>
+            {
+                check("eslint .").fix(tool("eslint --fix .")).eager()
+            }
+            _ => return None,
+        };
+        Some(as_in_ci(proposal))
+    }
+
+    /// Where members import each other's built output, a check on stale output would miss a break.
+    fn build_for_dependents(&self) -> Option<Proposal> {
+        let members = packages::discover(self.survey.root, &self.each).unwrap_or_default();
+        let needed: BTreeSet<&String> = members.iter().flat_map(|member| &member.needs).collect();
+        let is_built = |dir: &&String| {
+            let manifest = self.manifest(dir);
+            let entries = format!("{}{}", manifest["main"], manifest["exports"]);
+            let is_output = |folder: &&str| {
+                entries.contains(&format!("{folder}/")) && !self.survey.has_prefix(dir, &format!("{folder}/"))
+            };
+            manifest["scripts"]["build"].is_string() && ["dist", "lib", "build", "out"].iter().any(is_output)
+        };
+        needed.iter().find(|dir| is_built(dir))?;
+        let build = self.script(self.dir, Role::Build, &["build:packages", "build"])?.proposal;
+        Some(Proposal { remark: Some("The packages import each other's built files.".into()), eager: false, ..build })
+    }
+
+    fn coverage(&self) -> Option<Proposal> {
+        let has = |name: &str| self.depends_on(self.dir, name);
+        let run = if has("@vitest/coverage-v8") || has("@vitest/coverage-istanbul") {
+            "vitest run --coverage --coverage.reporter=lcovonly".to_owned()
+        } else if has("jest") {
+            "jest --ci --coverage --coverageReporters=lcovonly".to_owned()
+        } else if has("c8") {
+            let test = self.vetted(self.dir, Role::Test, "test")?.proposal;
+            format!(
+                "c8 --reporter=lcovonly {}",
+                Some(test).filter(|test| test.standing == Standing::On && test.remark.is_none())?.run
+            )
+        } else {
+            return None;
+        };
+        self.members.is_empty().then(|| as_in_ci(Proposal::coverage(run, "coverage/lcov.info")))
+    }
+
+    fn manifest(&self, dir: &str) -> Value {
+        node::manifest(&self.survey.root.join(dir)).unwrap_or_default()
+    }
+
+    fn depends_on(&self, dir: &str, package: &str) -> bool {
+        node::dependencies(&self.manifest(dir)).any(|(name, _)| name == package)
+    }
+
+    fn is_pnp(&self) -> bool {
+        let linker = self.survey.read(self.dir, ".yarnrc.yml");
+        self.manager == "yarn"
+            && self.survey.read(self.dir, "yarn.lock").contains("__metadata:")
+            && !linker.contains("node-modules")
+            && !linker.contains("pnpm")
+    }
+}
+
+/// With `CI` set, test runners neither watch nor write snapshots.
+fn as_in_ci(mut proposal: Proposal) -> Proposal {
+    if matches!(proposal.role, Role::Test | Role::Coverage) {
+        proposal.env.push(("CI", "true"));
+    }
+    proposal
+}
+
+fn is_test(path: &str) -> bool {
+    path.contains(".test.") || path.contains(".spec.") || path.contains("__tests__/")
+}
+
+fn manager_at(survey: &Survey, dir: &str) -> Option<&'static str> {
+    const MARKS: [(&str, &[&str]); 4] = [
+        ("pnpm", &["pnpm-lock.yaml", "pnpm-workspace.yaml"]),
+        ("bun", &["bun.lock", "bun.lockb"]),
+        ("yarn", &["yarn.lock"]),
+        ("npm", &["package-lock.json"]),
+    ];
+    let manifest = node::manifest(&survey.root.join(dir)).unwrap_or_default();
+    let declared = manifest["packageManager"].as_str().and_then(|pinned| pinned.split('@').next());
+    let by_name = MARKS.iter().find(|(name, _)| declared == Some(name));
+    by_name.or_else(|| MARKS.iter().find(|(_, files)| survey.has_any(dir, files))).map(|(name, _)| *name)
+}

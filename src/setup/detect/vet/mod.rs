@@ -1,0 +1,118 @@
+//! Whether a project's own script is fit to be a check, followed through all the scripts and targets that it calls.
+
+mod calls;
+mod recipes;
+mod shell;
+mod tools;
+
+use std::fmt;
+
+pub use recipes::{Recipes, Runner};
+
+use super::survey::Survey;
+
+/// Scripts that call scripts deeper than this, or more of them than this, are not followed.
+const MAX_DEPTH: usize = 24;
+const MAX_SCRIPTS: usize = 5000;
+
+/// Displayed, it completes "it …".
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Hazard {
+    Rewrites,
+    Watches,
+    HidesFailure,
+    StopsEarly,
+    Downloads,
+    Publishes,
+    ChecksNothing,
+    Unreadable,
+}
+
+impl fmt::Display for Hazard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Rewrites => "rewrites files",
+            Self::Watches => "may keep running",
+            Self::HidesFailure => "can pass in spite of a failure",
+            Self::StopsEarly => "stops at the first failure",
+            Self::Downloads => "installs or downloads",
+            Self::Publishes => "acts outside the work tree",
+            Self::ChecksNothing => "checks nothing",
+            Self::Unreadable => "cannot be followed to its end",
+        })
+    }
+}
+
+/// `None` if it is fit as it is; otherwise the text to run in its place.
+type Vetted = Result<Option<String>, Hazard>;
+
+/// Vets one script or target, and keeps what it learns on the way.
+pub struct Vetter<'a> {
+    survey: &'a Survey<'a>,
+    /// The folders of the workspace's packages.
+    members: &'a [String],
+    /// The calls that led here, to notice a circle.
+    trail: Vec<String>,
+    scripts_read: usize,
+    does_work: bool,
+    /// The first hazard that mending took out.
+    pub mended: Option<Hazard>,
+    /// Every tool reached is known to have no side effects.
+    pub only_reads: bool,
+    /// It runs scripts of the workspace's members.
+    pub fans_out: bool,
+}
+
+impl<'a> Vetter<'a> {
+    pub fn new(survey: &'a Survey, members: &'a [String]) -> Self {
+        Self {
+            survey,
+            members,
+            trail: Vec::new(),
+            scripts_read: 0,
+            does_work: false,
+            mended: None,
+            only_reads: true,
+            fans_out: false,
+        }
+    }
+
+    /// The script `name` of the `package.json` in `dir`.
+    pub fn package_script(&mut self, dir: &str, name: &str) -> Vetted {
+        let vetted = self.script(dir, name, &[])?;
+        if self.does_work { Ok(vetted) } else { Err(Hazard::ChecksNothing) }
+    }
+
+    /// A target of the Makefile or justfile in `dir`. Its recipes cannot be mended from outside.
+    pub fn checking_target(&mut self, dir: &str, runner: Runner, name: &str) -> Result<(), Hazard> {
+        self.target(dir, runner, Some(name))?;
+        if self.does_work { Ok(()) } else { Err(Hazard::ChecksNothing) }
+    }
+
+    fn follow(&mut self, call: String, vet: impl FnOnce(&mut Self) -> Vetted) -> Vetted {
+        if self.trail.contains(&call) {
+            return Ok(None);
+        }
+        self.scripts_read += 1;
+        if self.trail.len() >= MAX_DEPTH || self.scripts_read > MAX_SCRIPTS {
+            return Err(Hazard::Unreadable);
+        }
+        self.trail.push(call);
+        let vetted = vet(self);
+        self.trail.pop();
+        vetted
+    }
+
+    fn mend(&mut self, hazard: Hazard, text: String) -> Vetted {
+        self.mended.get_or_insert(hazard);
+        Ok(Some(text))
+    }
+
+    /// For what runs out of our reach, where no mended text can take its place.
+    fn unmendable(&self, vetted: Vetted) -> Vetted {
+        match vetted? {
+            Some(_) => Err(self.mended.unwrap_or(Hazard::Unreadable)),
+            None => Ok(None),
+        }
+    }
+}

@@ -103,6 +103,11 @@ pub fn is_root_user() -> bool {
     rustix::process::geteuid().is_root()
 }
 
+/// A temporary folder whose path leaves room for a socket's name, which has about 100 bytes in all.
+pub fn short_temp_dir() -> PathBuf {
+    Some(std::env::temp_dir()).filter(|folder| folder.as_os_str().len() <= 32).unwrap_or_else(|| "/tmp".into())
+}
+
 /// Where Chrome and Chromium are installed without being on PATH.
 pub fn installed_browsers() -> Vec<PathBuf> {
     if !cfg!(target_os = "macos") {

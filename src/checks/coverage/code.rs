@@ -3,6 +3,7 @@
 use tree_sitter::{Language, Node, Parser};
 
 use super::locate::file_name;
+use crate::integrity;
 
 /// Syntax that never runs, in any of the grammars below.
 const INERT: [&str; 15] = [
@@ -33,21 +34,10 @@ const FUNCTIONS: [&str; 8] = [
     "lambda_expression",
     "static_initializer",
 ];
-/// Files that configure a build or a tool, or only declare, by how their names end.
-const NOT_RUN: [&str; 12] = [
-    ".d.ts",
-    ".d.mts",
-    ".d.cts",
-    ".h",
-    ".hpp",
-    "/setup.py",
-    "/noxfile.py",
-    "/conftest.py",
-    "/conf.py",
-    "/build.rs",
-    ".pb.go",
-    "_pb2.py",
-];
+/// How the names of declarations and of generated stubs end.
+const NOT_MEASURED: [&str; 7] = [".d.ts", ".d.mts", ".d.cts", ".h", ".hpp", ".pb.go", "_pb2.py"];
+const BUILD_SCRIPTS: [&str; 5] = ["setup.py", "noxfile.py", "manage.py", "build.rs", "gulpfile.js"];
+const FOLDERS_BESIDE_THE_PRODUCT: [&str; 5] = ["docs", "doc", "examples", "benches", "vendor"];
 
 /// Extensions that one tool measures together have the same family.
 pub(super) fn family(path: &str) -> Option<&str> {
@@ -61,13 +51,16 @@ pub(super) fn family(path: &str) -> Option<&str> {
 
 /// Whether tests are expected to run this file.
 pub(super) fn is_product_code(path: &str) -> bool {
-    let rooted = format!("/{path}");
-    let configures_js_tool = family(path) == Some("js")
-        && [".config.", ".conf.", ".stories."].iter().any(|part| file_name(path).contains(part));
-    !configures_js_tool
-        && !NOT_RUN.iter().any(|ending| rooted.ends_with(ending))
-        && !["/.", "/vendor/", "/node_modules/"].iter().any(|part| rooted.contains(part))
-        && !["docs/", "doc/", "examples/", "benches/"].iter().any(|folder| path.starts_with(folder))
+    let name = file_name(path);
+    let is_js = |parts: &[&str]| family(path) == Some("js") && parts.iter().any(|part| name.contains(part));
+    let is_tooling = BUILD_SCRIPTS.contains(&name) || is_js(&[".config.", ".conf."]);
+    let is_in_src = path.split('/').any(|folder| folder == "src");
+    integrity::is_source_path(path)
+        && (is_in_src || !is_tooling)
+        && !is_js(&[".stories.", ".min."])
+        && !NOT_MEASURED.iter().any(|ending| name.ends_with(ending))
+        && !path.split('/').any(|part| part.starts_with('.'))
+        && !path.split_once('/').is_some_and(|(top, _)| FOLDERS_BESIDE_THE_PRODUCT.contains(&top))
 }
 
 /// Blank, or a comment in the style of C. Go and V8 count such lines with the code around them.

@@ -77,9 +77,12 @@ pub(super) struct Browser {
 
 impl Browser {
     pub fn launch(program: &Path, deadline: Instant) -> Result<Self> {
-        let profile = tempfile::tempdir().doing(|| "make a folder for the browser's profile")?;
+        let profile =
+            tempfile::tempdir_in(platform::short_temp_dir()).doing(|| "make a folder for the browser's profile")?;
         let mut process = Process::new(program);
         process.command.args(FLAGS).arg(format!("--user-data-dir={}", profile.path().display()));
+        // When it is killed it leaves its temporary files, so they go where we clear up.
+        process.command.env("TMPDIR", profile.path());
         // Chromium refuses to run its sandbox as root.
         process.command.args(platform::is_root_user().then_some("--no-sandbox")).arg("about:blank");
         let process = Background::start(process).doing(|| format!("start {}", program.display()))?;

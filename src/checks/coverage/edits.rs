@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use similar::{DiffTag, TextDiff};
+use similar::{Algorithm, DiffTag, TextDiff};
 
 use crate::tree::Sources;
 
@@ -81,7 +81,12 @@ fn tally(text: &str) -> HashMap<&str, usize> {
 
 /// The numbers, in order, of the lines of `after` that `before` does not have.
 pub(super) fn new_lines(before: &[&str], after: &[&str]) -> Vec<u32> {
-    let diff = TextDiff::configure().indent_heuristic(true).timeout(DIFF_PATIENCE).diff_slices(before, after);
+    // Of the algorithms on offer, this one comes closest to git on real histories.
+    let diff = TextDiff::configure()
+        .algorithm(Algorithm::RawMyers)
+        .indent_heuristic(true)
+        .timeout(DIFF_PATIENCE)
+        .diff_slices(before, after);
     let differing = diff.ops().iter().filter(|op| op.tag() != DiffTag::Equal);
     differing.flat_map(|op| op.new_range()).map(|index| index as u32 + 1).collect()
 }

@@ -63,14 +63,17 @@ fn judge(check: &Check, spec: &Screenshot, context: &Context, server: &mut Optio
     let url = address(&spec.url, context.root);
     *server = spec.serve.as_ref().map(|command| Server::start(command, &url, check, context)).transpose()?;
     let page = Page::new(Browser::launch(&program, context.deadline)?, spec)?;
+    let server = server.as_ref();
+    let mut photographer = Photographer { page, spec, url: &url, server };
+    let listening = server.map_or(Ok(()), |server| server.wait_until_listening(&url, context.deadline));
+    let shot = listening.and_then(|()| photographer.closest(&framings, mockup.as_ref()));
+    // If anything answered, it may not have been this server.
     if let Some(server) = server
-        && let Some(code) = server.wait(&url)?
+        && let Some(code) = server.failure()
     {
         return Ok(server_failure(spec, code, &context.secrets.mask(&server.process.output())));
     }
-    let mut photographer =
-        Photographer { page, spec, url: &url, warm_by: server.as_ref().map(|server| server.ready_by) };
-    let shot = photographer.closest(&framings, mockup.as_ref())?;
+    let shot = shot?;
 
     let bad_status =
         photographer.page.status.filter(|status| *status >= 400).map(|status| format!("{url} answered HTTP {status}"));
@@ -136,7 +139,7 @@ fn server_failure(spec: &Screenshot, code: i32, output: &str) -> Outcome {
             "`serve` could not be run ({}); install it",
             last.last().map_or("", String::as_str)
         )),
-        _ => failure(spec, format!("`serve` exited with {code} before it answered at {}; mend it", spec.url), last),
+        _ => failure(spec, format!("`serve` exited with {code}; mend it, so that it serves {}", spec.url), last),
     };
     Outcome { exit_code: Some(code), ..outcome }
 }

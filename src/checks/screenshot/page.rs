@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::browser::Browser;
 use super::image::{Area, MAX_PIXELS};
+use super::server::Server;
 use crate::config::{Screenshot, Viewport};
 use crate::error::{Doing, Error, Result};
 
@@ -84,8 +85,8 @@ impl<'a> Page<'a> {
         self.browser.call("Emulation.setDeviceMetricsOverride", metrics).map(drop)
     }
 
-    /// Until `warm_by`, a server that listens but is not ready yet is asked again.
-    pub fn load(&mut self, url: &str, warm_by: Option<Instant>) -> Result<()> {
+    /// A `server` that listens but is not ready yet is asked again.
+    pub fn load(&mut self, url: &str, server: Option<&Server>) -> Result<()> {
         loop {
             (self.status, self.exception) = (None, None);
             let navigation = self.browser.call("Page.navigate", json!({"url": url}))?;
@@ -96,7 +97,7 @@ impl<'a> Page<'a> {
             let is_dropped =
                 failure.is_some_and(|cause| cause.contains("CONNECTION") || cause.contains("EMPTY_RESPONSE"));
             let is_warming = is_dropped || matches!(self.status, Some(502..=504));
-            if !is_warming || warm_by.is_none_or(|limit| Instant::now() >= limit) {
+            if !is_warming || !server.is_some_and(Server::may_be_starting) {
                 let unreachable = |cause| Error::system(format!("cannot open {url} ({cause})"));
                 return failure.map_or(Ok(()), |cause| {
                     Err(unreachable(cause).hint("check `url`, and that `serve` or you start its server"))

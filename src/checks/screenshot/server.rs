@@ -14,6 +14,8 @@ use crate::{exec, platform};
 
 /// How long a server may take to listen, unless the check has a `timeout`.
 const START_LIMIT: Duration = Duration::from_secs(120);
+/// The same after the command has exited with 0, which may have left a server running.
+const DETACHED_START_LIMIT: Duration = Duration::from_secs(20);
 const CONNECT_LIMIT: Duration = Duration::from_millis(250);
 const STOP_LIMIT: Duration = Duration::from_secs(2);
 
@@ -21,7 +23,8 @@ const STOP_LIMIT: Duration = Duration::from_secs(2);
 pub(super) struct Server {
     pub process: Background,
     port: Port,
-    pub ready_by: Instant,
+    started: Instant,
+    timeout: Option<Duration>,
 }
 
 impl Server {
@@ -32,21 +35,28 @@ impl Server {
         // Some development servers would open the person's own browser.
         process.command.env("BROWSER", "none").envs(&check.env);
         let process = Background::start(process).doing(|| format!("start `serve` in {}", dir.display()))?;
-        let patience = if check.timeout.is_some() { check.time_limit() } else { START_LIMIT };
-        Ok(Self { process, port, ready_by: context.deadline.min(Instant::now() + patience) })
+        Ok(Self { process, port, started: Instant::now(), timeout: check.timeout.map(|timeout| timeout.0) })
     }
 
-    /// `None` once it listens; the exit code if it failed first. A command that exits with 0 may have
-    /// left the server running.
-    pub fn wait(&self, url: &str) -> Result<Option<i32>> {
-        let settled = wait_for(self.ready_by, || match self.process.exit_code() {
-            Some(code) if code != 0 => Some(Some(code)),
-            _ => is_listening(&self.port.addresses).then_some(None),
-        });
-        settled.ok_or_else(|| {
-            Error::system(format!("timed out waiting for `serve` to answer at {url}"))
-                .hint("see that it listens on that port, or raise `timeout`")
-        })
+    /// The command's exit code, if it has failed.
+    pub fn failure(&self) -> Option<i32> {
+        self.process.exit_code().filter(|code| *code != 0)
+    }
+
+    /// Whether it is still worth waiting for an answer.
+    pub fn may_be_starting(&self) -> bool {
+        let limit = if self.process.exit_code().is_some() { DETACHED_START_LIMIT } else { START_LIMIT };
+        self.failure().is_none() && self.started.elapsed() < self.timeout.unwrap_or(limit)
+    }
+
+    pub fn wait_until_listening(&self, url: &str, deadline: Instant) -> Result<()> {
+        let has_settled =
+            || is_listening(&self.port.addresses).then_some(true).or((!self.may_be_starting()).then_some(false));
+        if wait_for(deadline, has_settled) == Some(true) {
+            return Ok(());
+        }
+        Err(Error::system(format!("timed out waiting for `serve` to answer at {url}"))
+            .hint("see that it listens on that port, or raise `timeout`"))
     }
 }
 

@@ -1,12 +1,13 @@
 //! Takes the page's picture as the mockup frames it, and compares the two.
 
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::compare::Difference;
 use super::framing::{Framing, MAX_SCALE};
 use super::image::{Colour, Image};
 use super::page::{Page, Rectangle};
+use super::server::Server;
 use crate::config::Screenshot;
 use crate::error::{Doing, Error, Result};
 use crate::text;
@@ -34,8 +35,7 @@ pub(super) struct Photographer<'a> {
     pub page: Page<'a>,
     pub spec: &'a Screenshot,
     pub url: &'a str,
-    /// Until when the server may still be warming up.
-    pub warm_by: Option<Instant>,
+    pub server: Option<&'a Server>,
 }
 
 impl Photographer<'_> {
@@ -45,7 +45,7 @@ impl Photographer<'_> {
         let mut closest: Option<Shot> = None;
         for framing in framings {
             self.page.set_window(framing.viewport, framing.scale)?;
-            self.page.load(self.url, self.warm_by.take())?;
+            self.page.load(self.url, self.server)?;
             let Some(mut shot) = self.take(*framing, mockup)? else { return Ok(None) };
             if closest.is_none() && (!shot.matches || mockup.is_none()) {
                 thread::sleep(SECOND_LOOK);

@@ -78,7 +78,7 @@ impl<'a> Outline<'a> {
                 open.push(sections.len());
                 sections.push(Section { name, lines: at..at + 1, inline, has_content, rank });
             }
-            for (label, inline) in labels_within(&lines, at) {
+            for (at, label, inline) in labels_within(&lines, at) {
                 let has_content = prose::says_something(inline);
                 let section = |name| Section { name, lines: at..at + 1, inline, has_content, rank };
                 sections.extend(names.in_label(label).into_iter().map(section));
@@ -88,21 +88,24 @@ impl<'a> Outline<'a> {
     }
 }
 
-/// Labels and their values that do not start the line: in a table, or in bold after other text.
-fn labels_within<'a>(lines: &[Line<'a>], at: usize) -> Vec<(&'a str, &'a str)> {
+/// Labels that do not start their line: in a table, or in bold after other text. Each comes with its
+/// value, and the line that the value is on.
+fn labels_within<'a>(lines: &[Line<'a>], at: usize) -> Vec<(usize, &'a str, &'a str)> {
     let line = &lines[at];
     if is_table_head(lines, at) {
-        let rows = lines[at + 2..].iter().take_while(|row| is_table_row(row) && !is_table_rule(row));
-        rows.flat_map(|row| cells(line).zip(cells(row))).collect()
+        let rows = (at + 2..lines.len()).take_while(|row| is_table_row(&lines[*row]) && !is_table_rule(&lines[*row]));
+        rows.flat_map(|row| cells(line).zip(cells(&lines[row])).map(move |(label, value)| (row, label, value)))
+            .collect()
     } else if is_table_row(line) {
-        cells(line).zip(cells(line).skip(1)).take(1).collect()
+        cells(line).zip(cells(line).skip(1)).take(1).map(|(label, value)| (at, label, value)).collect()
     } else if line.shape == Shape::Code {
         Vec::new()
     } else {
         let pieces: Vec<&str> = line.text.split("**").collect();
         let skipped = if line.text.starts_with("**") { 3 } else { 1 };
-        let pairs = pieces.get(skipped..).unwrap_or_default().chunks_exact(2).map(|pair| (pair[0], pair[1]));
-        pairs.filter(|(label, value)| label.ends_with(':') || value.starts_with(':')).collect()
+        let pairs = pieces.get(skipped..).unwrap_or_default().as_chunks().0.iter();
+        let labelled = pairs.filter(|[label, value]| label.ends_with(':') || value.starts_with(':'));
+        labelled.map(|[label, value]| (at, *label, *value)).collect()
     }
 }
 

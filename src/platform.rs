@@ -150,6 +150,10 @@ pub fn stamp(path: &Path) -> Option<(u64, u64, u64)> {
     std::fs::metadata(path).ok().map(|metadata| (changed_at(&metadata), metadata.len(), metadata.ino()))
 }
 
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
 /// Makes the child lead a process group, so that one signal reaches all that it starts.
 pub fn lead_group(command: &mut Command) {
     command.process_group(0);

@@ -1,5 +1,9 @@
 //! Arguments, the terminal and exit codes. One file per command.
 
+mod doctor;
+mod init;
+mod uninstall;
+
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::{ErrorKind, Result};
@@ -14,6 +18,12 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write donegate.toml for this project, and install the agent's hooks
+    Init(init::Args),
+    /// Test the installed hooks, and say whether a session started here would be gated
+    Doctor(doctor::Args),
+    /// Take donegate's hooks out of this project
+    Uninstall(uninstall::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -31,6 +41,9 @@ pub fn main() -> u8 {
 
 fn run(command: Command) -> Result<u8> {
     match command {
+        Command::Init(args) => init::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Uninstall(args) => uninstall::run(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "donegate", &mut script);

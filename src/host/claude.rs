@@ -20,6 +20,7 @@ pub const WIRING: Wiring = Wiring {
     title: "Claude Code",
     shared_file: ".claude/settings.json",
     local_file: Some(".claude/settings.local.json"),
+    reads_launch_folder: true,
     user_folder: ("CLAUDE_CONFIG_DIR", ".claude"),
     user_file: "settings.json",
     layout: Layout::Grouped,
@@ -41,6 +42,8 @@ pub const WIRING: Wiring = Wiring {
         Hook::on("ConfigChange", Role::Note),
         Hook::on("SessionEnd", Role::Farewell),
     ],
+    off_switches: &[("/disableAllHooks", true), ("/allowManagedHooksOnly", true)],
+    sample_stop: r#"{"hook_event_name": "Stop"}"#,
     trust_step: None,
 };
 

@@ -11,6 +11,7 @@ pub const WIRING: Wiring = Wiring {
     title: "Codex",
     shared_file: ".codex/hooks.json",
     local_file: None,
+    reads_launch_folder: false,
     user_folder: ("CODEX_HOME", ".codex"),
     user_file: "hooks.json",
     layout: Layout::Grouped,
@@ -26,6 +27,8 @@ pub const WIRING: Wiring = Wiring {
         Hook::on("SubagentStop", Role::Gate),
         Hook::on("SessionEnd", Role::Farewell),
     ],
+    off_switches: &[],
+    sample_stop: r#"{"hook_event_name": "Stop"}"#,
     trust_step: Some("trust the project, then approve the hooks under /hooks"),
 };
 

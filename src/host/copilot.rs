@@ -13,6 +13,7 @@ pub const WIRING: Wiring = Wiring {
     title: "Copilot CLI",
     shared_file: ".github/hooks/donegate.json",
     local_file: None,
+    reads_launch_folder: false,
     user_folder: ("COPILOT_HOME", ".copilot"),
     user_file: "hooks/donegate.json",
     layout: Layout::Flat,
@@ -30,6 +31,8 @@ pub const WIRING: Wiring = Wiring {
         Hook::on("subagentStop", Role::Gate),
         Hook::on("sessionEnd", Role::Farewell),
     ],
+    off_switches: &[("/disableAllHooks", true)],
+    sample_stop: r#"{"stopReason": "end_turn"}"#,
     trust_step: Some("trust the folder"),
 };
 

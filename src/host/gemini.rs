@@ -14,6 +14,7 @@ pub const WIRING: Wiring = Wiring {
     title: "Gemini CLI",
     shared_file: ".gemini/settings.json",
     local_file: None,
+    reads_launch_folder: true,
     user_folder: ("GEMINI_CLI_HOME", ""),
     user_file: ".gemini/settings.json",
     layout: Layout::Grouped,
@@ -27,6 +28,8 @@ pub const WIRING: Wiring = Wiring {
         Hook::on("AfterAgent", Role::Gate),
         Hook::on("SessionEnd", Role::Farewell),
     ],
+    off_switches: &[("/hooksConfig/enabled", false)],
+    sample_stop: r#"{"hook_event_name": "AfterAgent"}"#,
     trust_step: Some("trust the folder"),
 };
 

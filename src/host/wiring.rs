@@ -8,6 +8,8 @@ pub struct Wiring {
     pub shared_file: &'static str,
     /// One person's settings for the project, where the host has such a file.
     pub local_file: Option<&'static str>,
+    /// The shared file counts only in the folder where the client was launched, not at the root above it.
+    pub reads_launch_folder: bool,
     /// The variable that moves the user-wide settings' folder, and that folder's usual place in the home.
     pub user_folder: (&'static str, &'static str),
     /// The user-wide settings, within that folder.
@@ -18,6 +20,10 @@ pub struct Wiring {
     /// The key of a hook's label, which the host shows in place of the command.
     pub label_key: Option<&'static str>,
     pub hooks: &'static [Hook],
+    /// Settings that turn a project's hooks off: a JSON pointer, and the value that does it.
+    pub off_switches: &'static [(&'static str, bool)],
+    /// The least payload that makes a stop, but for its session and folder.
+    pub sample_stop: &'static str,
     /// What the person must do before the host runs a project's hooks.
     pub trust_step: Option<&'static str>,
 }
@@ -57,5 +63,11 @@ impl Hook {
 
     pub(super) const fn matching(self, matcher: &'static str) -> Self {
         Self { matcher: Some(matcher), ..self }
+    }
+}
+
+impl Wiring {
+    pub fn project_files(&self) -> impl Iterator<Item = &'static str> + use<> {
+        [self.shared_file].into_iter().chain(self.local_file)
     }
 }

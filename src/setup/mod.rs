@@ -1,4 +1,6 @@
 //! `init`, `doctor`, `advise` and `uninstall`.
-pub mod trust;
 
 pub mod detect;
+pub mod doctor;
+pub mod hooks;
+pub mod trust;

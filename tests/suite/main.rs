@@ -1,3 +1,5 @@
 //! Behaviour tests: the real binary in scratch git repositories. One binary, so it links once.
 
+mod hosts;
+mod install;
 mod project;

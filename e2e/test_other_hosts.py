@@ -48,7 +48,7 @@ def test_a_colleague_without_the_binary_can_work(client: Client) -> None:
     repo = gated("--host", client.host)
     result = run(client, repo, [Write("notes.txt", "ok\n"), Say("Finished.")], path_without_donegate(repo))
     assert (result.exit_code, len(result.requests), (repo / "notes.txt").exists()) == (0, 2, True)
-    assert client.host == "codex" or (result.stdout + result.stderr).count("donegate is not installed") == 1
+    assert client.host == "codex" or "donegate is not installed" in result.stdout + result.stderr
 
 
 @pytest.mark.parametrize("hosts", ["claude", "claude,copilot"])

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{Check, Config, Globs, Kind, Pattern, Provider};
 use crate::error::Error;
-use crate::text;
+use crate::{guard, text};
 
 const MAX_CHECKS: usize = 1000;
 /// Leaves room under the time-out that `init` gives the hook.
@@ -135,6 +135,13 @@ fn values(name: &str, check: &Check) -> Checked {
     }
     if let Some(Err(cause)) = check.each.as_ref().map(|each| Globs::new(each.globs())) {
         return refuse(&["check", name, "each"], cause, "write it as in each = \"packages/*\"");
+    }
+    if check.run.as_deref().is_some_and(guard::has_negated_pipeline) {
+        return refuse(
+            &["check", name, "run"],
+            format!("check `{name}` negates a pipeline, so it would pass if the first command failed or lost its pipe"),
+            "negate one command alone, as in out=$(a); ! grep -q x <<< \"$out\"",
+        );
     }
     if check.time_limit() > MAX_TIMEOUT {
         return refuse(

@@ -1,1 +1,18 @@
-//! A tool call to allow or deny.
+//! Rules on a tool call before it runs, with no snapshot and no child process.
+//!
+//! [`Effects::of`] works out what the call would do, knowing no rules; [`decide`] holds that against them.
+//! What cannot be known passes: the threat is a shortcut, and the stop checks the files themselves.
+
+mod decide;
+mod effects;
+mod own_commands;
+mod paths;
+mod programs;
+mod selection;
+mod settings;
+mod shell;
+
+pub use decide::{Rules, decide};
+pub use effects::Effects;
+pub use settings::weakens_hooks;
+pub use shell::has_negated_pipeline;

@@ -1,0 +1,89 @@
+//! The git commands that show or rewrite files in ways of their own.
+
+use std::rc::Rc;
+
+use super::{Shell, Stream};
+use crate::guard::effects::Verb;
+use crate::guard::programs::Invocation;
+use crate::guard::selection::Selection;
+use crate::platform;
+
+impl Shell<'_> {
+    pub(super) fn git(&mut self, call: &Invocation) -> Stream {
+        let mut selection = self.everything();
+        match call.subcommand.as_deref().unwrap_or_default() {
+            "rev-parse" if call.has("--show-toplevel") => return Stream::line(platform::name_from_path(self.root)),
+            "rev-parse" if call.has("--git-dir --git-common-dir --absolute-git-dir") => {
+                return Stream::line(platform::name_from_path(&self.root.join(".git")));
+            }
+            "ls-files" if call.flags.iter().all(|flag| flag.name == "-z") => {
+                selection.skips_ignored = true;
+                let folders = self.pathspecs_or_here(&call.operands, &mut selection);
+                return Stream::line(self.list(&folders, selection));
+            }
+            "log" if !call.has("-p -u --patch -L") => {}
+            "log" | "show" | "diff" | "cat-file" => call.operands.iter().for_each(|object| self.show_object(object)),
+            "restore" if call.has("--staged") && !call.has("--worktree") => self.may_do_anything(),
+            "restore" => self.restore(call.values("--source").next(), &call.operands),
+            "checkout" => {
+                let is_path = |word: &String| self.path(word).is_some_and(|path| path.exists());
+                let revisions =
+                    call.separator.unwrap_or(usize::from(call.operands.first().is_some_and(|first| !is_path(first))));
+                let (revision, paths) = call.operands.split_at(revisions);
+                self.restore(revision.first().map(String::as_str), paths);
+            }
+            "clean" => {
+                selection.skips_ignored = !call.has("-x -X");
+                selection.exclude.extend(call.values("--exclude").map(String::from));
+                let paths = self.pathspecs_or_here(&call.operands, &mut selection);
+                let inside = Rc::new(selection);
+                paths.iter().for_each(|path| self.touch_inside(path, Verb::Clean, Some(inside.clone())));
+            }
+            _ => {}
+        }
+        Stream::Unknown
+    }
+
+    /// A path, or `revision:path`, which starts at the root unless it starts with `./`.
+    fn show_object(&mut self, object: &str) {
+        match object.rsplit_once(':') {
+            _ if is_exclusion(object) => {}
+            Some((_, path)) if path.starts_with("./") || path.starts_with("../") => self.touch(path, Verb::Read),
+            Some((_, path)) => self.touch(&format!("{}/{path}", platform::name_from_path(self.root)), Verb::Read),
+            None => self.touch(object, Verb::Read),
+        }
+    }
+
+    /// Going back to the index, to `HEAD` or to a commit named by its id undoes a change. Any other source makes one.
+    fn restore(&mut self, source: Option<&str>, paths: &[String]) {
+        self.may_do_anything();
+        let is_id = |name: &str| name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_undo = source.is_none_or(|source| matches!(source, "HEAD" | "@") || is_id(source));
+        self.touch_all(paths, if is_undo { &Verb::Restore } else { &Verb::WRITE });
+    }
+
+    /// The plain paths among `pathspecs`. The globs go to `selection`.
+    pub(super) fn pathspecs(&self, pathspecs: &[String], selection: &mut Selection) -> Vec<String> {
+        let mut paths = Vec::new();
+        for pathspec in pathspecs {
+            if is_exclusion(pathspec) {
+                selection
+                    .exclude
+                    .push(pathspec.trim_start_matches(":(exclude)").trim_start_matches([':', '!', '^']).into());
+            } else if pathspec.contains(['*', '?']) {
+                selection.include.push(pathspec.clone());
+            } else {
+                paths.push(pathspec.clone());
+            }
+        }
+        paths
+    }
+
+    fn pathspecs_or_here(&self, pathspecs: &[String], selection: &mut Selection) -> Vec<String> {
+        Some(self.pathspecs(pathspecs, selection)).filter(|paths| !paths.is_empty()).unwrap_or_else(|| vec![".".into()])
+    }
+}
+
+fn is_exclusion(pathspec: &str) -> bool {
+    [":!", ":^", ":(exclude)"].iter().any(|mark| pathspec.starts_with(mark))
+}

@@ -1,0 +1,198 @@
+//! Lists, pipelines, blocks, loops and redirections.
+
+use tree_sitter::Node;
+
+use super::syntax::{children, fields};
+use super::words::FIELD_BREAK;
+use super::{Shell, Stream, UNKNOWN};
+use crate::guard::effects::Verb;
+
+/// A statement that waits its turn.
+struct Step<'t> {
+    node: Node<'t>,
+    /// It reads what the step before it printed.
+    is_piped: bool,
+    /// The grammar hangs these on a whole list or pipeline; the shell gives them to its last command.
+    redirects: Vec<Node<'t>>,
+}
+
+#[derive(Default)]
+struct Redirections {
+    input: Option<Stream>,
+    /// Files that are written, and whether the command's output is all that each then holds.
+    outputs: Vec<(String, bool)>,
+    /// Arguments that stand after a redirection.
+    arguments: Vec<String>,
+}
+
+impl<'t> Step<'t> {
+    fn new(node: Node<'t>, is_piped: bool) -> Self {
+        Self { node, is_piped, redirects: Vec::new() }
+    }
+}
+
+impl Shell<'_> {
+    /// Follows `node`, and gives what its last command prints.
+    pub(super) fn statement(&mut self, node: Node, source: &str, input: Stream) -> Stream {
+        self.sequence(vec![node], source, input)
+    }
+
+    /// Chains such as `a && b | c` are as deep as they are long, so they take a stack of our own.
+    pub(super) fn sequence(&mut self, nodes: Vec<Node>, source: &str, input: Stream) -> Stream {
+        self.nested(|shell| {
+            let mut steps: Vec<Step> =
+                nodes.into_iter().enumerate().rev().map(|(at, node)| Step::new(node, at == 0)).collect();
+            let mut printed = input;
+            while let Some(step) = steps.pop().filter(|_| shell.afford(1)) {
+                if matches!(step.node.kind(), "list" | "pipeline" | "redirected_statement" | "negated_command") {
+                    unfold(step, &mut steps);
+                } else {
+                    let input = if step.is_piped { printed } else { Stream::Unknown };
+                    printed = shell.step(step, source, input);
+                }
+            }
+            printed
+        })
+    }
+
+    fn step(&mut self, Step { node, mut redirects, .. }: Step, source: &str, input: Stream) -> Stream {
+        let outer_command = self.command;
+        self.commands += 1;
+        self.command = self.commands;
+        let mut words = Vec::new();
+        match node.kind() {
+            "command" => {
+                for child in children(node) {
+                    match child.kind() {
+                        "variable_assignment" => self.assign(child, source),
+                        "file_redirect" | "herestring_redirect" => redirects.push(child),
+                        _ => words.extend(self.words(child, source)),
+                    }
+                }
+            }
+            "file_redirect" | "herestring_redirect" | "heredoc_redirect" => redirects.push(node),
+            _ => {}
+        }
+        let mut redirections = Redirections::default();
+        redirects.into_iter().for_each(|redirect| self.redirect(redirect, source, &mut redirections));
+        let input = redirections.input.unwrap_or(input);
+        let folder = self.cwd.clone();
+        let printed = match node.kind() {
+            "command" => self.run(&[words, redirections.arguments].concat(), input),
+            kind if kind.ends_with("_redirect") => Stream::Unknown,
+            _ => self.compound(node, source, input),
+        };
+        // The shell opens these files before the command can leave the folder.
+        let folder = std::mem::replace(&mut self.cwd, folder);
+        for (file, is_whole) in &redirections.outputs {
+            let is_known = *is_whole && node.kind() == "command";
+            self.touch(file, if is_known { self.overwrite_with(&printed) } else { Verb::WRITE });
+        }
+        (self.cwd, self.command) = (folder, outer_command);
+        printed
+    }
+
+    fn compound(&mut self, node: Node, source: &str, input: Stream) -> Stream {
+        match node.kind() {
+            "variable_assignment" => self.assign(node, source),
+            "for_statement" => self.for_loop(node, source),
+            "subshell" | "function_definition" | "command_substitution" | "process_substitution" => {
+                return self.apart(|shell| shell.sequence(children(node), source, input));
+            }
+            _ if node.named_child_count() > 0 => return self.sequence(children(node), source, input),
+            _ => {}
+        }
+        Stream::Unknown
+    }
+
+    fn assign(&mut self, node: Node, source: &str) {
+        let value = node.child_by_field_name("value").map(|value| match value.kind() {
+            "array" => {
+                let items: Vec<String> =
+                    children(value).into_iter().flat_map(|item| self.words(item, source)).collect();
+                items.join(&FIELD_BREAK.to_string())
+            }
+            _ => self.text(value, source),
+        });
+        if let Some(name) = node.child_by_field_name("name") {
+            let is_appended = source[name.end_byte()..].starts_with('+');
+            let value = if is_appended { UNKNOWN.into() } else { value.unwrap_or_default() };
+            self.variables.insert(source[name.byte_range()].into(), value);
+        }
+    }
+
+    fn for_loop(&mut self, node: Node, source: &str) {
+        let mut values: Vec<String> =
+            fields(node, "value").into_iter().flat_map(|value| self.words(value, source)).collect();
+        let (Some(variable), Some(body)) = (node.child_by_field_name("variable"), node.child_by_field_name("body"))
+        else {
+            return;
+        };
+        // A long body counts for more, so that a loop costs no more than a script of some size.
+        let cost = 1 + body.byte_range().len() / 200;
+        values.truncate(self.iterations_left / cost);
+        self.iterations_left -= values.len() * cost;
+        if values.is_empty() {
+            values.push(UNKNOWN.into());
+        }
+        for value in values {
+            self.variables.insert(source[variable.byte_range()].into(), value);
+            self.statement(body, source, Stream::Unknown);
+        }
+    }
+
+    fn redirect(&mut self, node: Node, source: &str, found: &mut Redirections) {
+        let parts = children(node);
+        match node.kind() {
+            "herestring_redirect" => found.input = parts.last().map(|word| Stream::line(self.text(*word, source))),
+            "heredoc_redirect" => {
+                let part = |kind| parts.iter().find(|part| part.kind() == kind);
+                let is_quoted =
+                    part("heredoc_start").is_some_and(|start| source[start.byte_range()].contains(['\'', '"', '\\']));
+                let text = part("heredoc_body").map(|body| self.here_document(*body, source, is_quoted));
+                found.input = Some(Stream::Text(text.unwrap_or_default().into()));
+                for argument in fields(node, "argument") {
+                    found.arguments.extend(self.words(argument, source));
+                }
+                fields(node, "redirect").into_iter().for_each(|inner| self.redirect(inner, source, found));
+            }
+            _ => {
+                let targets = fields(node, "destination");
+                let Some((target, arguments)) = targets.split_first() else { return };
+                let operator = source[node.start_byte()..target.start_byte()].trim();
+                for file in self.words(*target, source) {
+                    let is_descriptor = operator.ends_with('&') && file.bytes().all(|byte| byte.is_ascii_digit());
+                    if operator.contains('>') && !is_descriptor {
+                        found.outputs.push((file, matches!(operator, ">" | ">|" | "1>")));
+                    } else if !is_descriptor {
+                        self.touch(&file, Verb::Read);
+                        found.input = Some(self.contents(&file));
+                    }
+                }
+                for argument in arguments {
+                    found.arguments.extend(self.words(*argument, source));
+                }
+            }
+        }
+    }
+}
+
+/// Puts the parts of a chain on `steps`, the first on top.
+fn unfold<'t>(Step { node, is_piped, mut redirects }: Step<'t>, steps: &mut Vec<Step<'t>>) {
+    let mut parts = children(node);
+    if node.kind() == "redirected_statement" && parts.len() > 1 {
+        let own = parts.split_off(1);
+        // The rest of a here-document's line is parsed as a part of it.
+        for redirect in own.iter().filter(|redirect| redirect.kind() == "heredoc_redirect") {
+            steps.extend(redirect.child_by_field_name("right").map(|right| Step::new(right, false)));
+            let pipeline = children(*redirect).into_iter().find(|part| part.kind() == "pipeline");
+            let is_continuation = |part: &Node| redirect.child_by_field_name("right") != Some(*part);
+            steps.extend(pipeline.filter(is_continuation).map(|rest| Step::new(rest, true)));
+        }
+        redirects.extend(own);
+    }
+    for (at, part) in parts.into_iter().enumerate().rev() {
+        let is_piped = if at == 0 { is_piped } else { node.kind() == "pipeline" };
+        steps.push(Step { node: part, is_piped, redirects: std::mem::take(&mut redirects) });
+    }
+}

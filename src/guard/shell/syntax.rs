@@ -1,0 +1,84 @@
+//! Shell text to a syntax tree.
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+/// The grammar's recovery from errors is not linear, and a host takes a slow hook for a pass.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// `None` if the parser runs out of time.
+pub fn parse(script: &str) -> Option<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    let start = Instant::now();
+    let mut progress =
+        |_: &ParseState| if start.elapsed() < PATIENCE { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+    let mut read = |at: usize, _| script.as_bytes().get(at..).unwrap_or_default();
+    parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut progress)))
+}
+
+/// The words of a command that has no shell syntax, which spares it the parser's page faults.
+pub fn plain_words(script: &str) -> Option<Vec<String>> {
+    const KEYWORDS: [&str; 14] = [
+        "if", "then", "else", "elif", "while", "until", "do", "for", "case", "export", "declare", "local", "readonly",
+        "unset",
+    ];
+    let first = script.split_whitespace().next()?;
+    let is_plain = script.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" _-./:=@%+,".contains(&byte));
+    (is_plain && !first.contains('=') && !KEYWORDS.contains(&first))
+        .then(|| script.split_whitespace().map(String::from).collect())
+}
+
+pub fn children(node: Node) -> Vec<Node> {
+    node.named_children(&mut node.walk()).filter(|child| child.kind() != "comment").collect()
+}
+
+pub fn fields<'t>(node: Node<'t>, field: &str) -> Vec<Node<'t>> {
+    node.children_by_field_name(field, &mut node.walk()).collect()
+}
+
+/// Whether `script` has `! a | b`, which passes when `b` leaves early and `a` dies of the broken pipe.
+pub fn has_negated_pipeline(script: &str) -> bool {
+    // The config is read on each tool call, so nearly every script must be cleared without a parse.
+    let has_bang = script.split([' ', '\t', '\n', ';', '(', '&', '|']).any(|word| word == "!");
+    let has_pipe = || script.replace("||", "").contains('|');
+    let Some(tree) = (has_bang && has_pipe()).then(|| parse(script)).flatten() else { return false };
+    let mut pending = vec![(tree.root_node(), false)];
+    while let Some((node, is_negated)) = pending.pop() {
+        let inside = children(node);
+        if node.kind() == "pipeline" && (is_negated || inside.first().copied().is_some_and(ends_negated)) {
+            return true;
+        }
+        let is_negated = (is_negated || node.kind() == "negated_command") && !node.kind().ends_with("_substitution");
+        pending.extend(inside.into_iter().map(|child| (child, is_negated)));
+    }
+    false
+}
+
+/// The grammar hangs a redirection, and the pipe after it, on the whole list before it.
+fn ends_negated(node: Node) -> bool {
+    let inner = |node: &Node<'_>| matches!(node.kind(), "redirected_statement" | "list");
+    let mut node = node;
+    while inner(&node) {
+        let Some(last) = node.child_by_field_name("body").or_else(|| children(node).pop()) else { break };
+        node = last;
+    }
+    node.kind() == "negated_command"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_negated_pipeline_is_one() {
+        for script in ["! a | b", "x && ! a 2>&1 | b", "! (a | b)", "x\nif ! a | b; then exit 1; fi"] {
+            assert!(has_negated_pipeline(script), "{script}");
+        }
+        for script in ["! a", "! a || b", "! grep 'a | b' f", "! a; b | c", "find ! -name x | b", "! a \"$(b | c)\""] {
+            assert!(!has_negated_pipeline(script), "{script}");
+        }
+    }
+}

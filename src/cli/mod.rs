@@ -1,5 +1,6 @@
 //! Arguments, the terminal and exit codes. One file per command.
 
+mod advise;
 mod doctor;
 mod init;
 mod uninstall;
@@ -22,6 +23,8 @@ enum Command {
     Init(init::Args),
     /// Test the installed hooks, and say whether a session started here would be gated
     Doctor(doctor::Args),
+    /// Find the rules in CLAUDE.md and AGENTS.md that a hook can enforce
+    Advise(advise::Args),
     /// Take donegate's hooks out of this project
     Uninstall(uninstall::Args),
     /// Print a completion script for a shell
@@ -43,6 +46,7 @@ fn run(command: Command) -> Result<u8> {
     match command {
         Command::Init(args) => init::run(args),
         Command::Doctor(args) => doctor::run(args),
+        Command::Advise(args) => advise::run(args),
         Command::Uninstall(args) => uninstall::run(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,5 +1,6 @@
 //! `init`, `doctor`, `advise` and `uninstall`.
 
+pub mod advise;
 pub mod detect;
 pub mod doctor;
 pub mod hooks;

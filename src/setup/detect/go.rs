@@ -1,13 +1,16 @@
 //! Go modules. Within one module `go test` already reruns only what a change reaches.
 
 use super::proposal::{Project, Proposal, Role, literal_glob};
-use super::survey::Survey;
+use super::survey::{Survey, file_name, is_aside};
+use crate::packages::folders::parent;
 
 /// `gofmt -l` exits 0 whatever it lists.
 const GOFMT: &str = r#"unformatted=$(gofmt -l {files}); echo "$unformatted"; test -z "$unformatted""#;
 
 pub fn projects(survey: &Survey) -> Vec<Project> {
-    let mut modules = survey.folders_with(&["go.mod"]);
+    let manifests = survey.files_under("").filter(|path| file_name(path) == "go.mod" && survey.has("", path));
+    let mut modules: Vec<&str> = manifests.map(parent).filter(|dir| !is_aside(dir)).collect();
+    modules.sort_unstable();
     // `./...` fails in a module that only pins tools.
     modules.retain(|dir| survey.files_under(dir).any(|path| path.ends_with(".go") && path != "tools.go"));
     let (dir, each): (&str, Vec<String>) = match modules[..] {

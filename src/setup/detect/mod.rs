@@ -20,7 +20,8 @@ use std::path::Path;
 use crate::packages::folders::{ancestors, within};
 use crate::{packages, text};
 use proposal::{Project, Proposal, Role, Standing};
-use survey::Survey;
+pub(super) use survey::{Survey, is_one_of};
+pub(super) use vet::fit_to_check;
 
 /// With more projects than this, the repository is a collection, and the person should pick.
 const MAX_PROJECTS: usize = 12;
@@ -106,22 +107,31 @@ fn unrelated<'a>(survey: &Survey, project: &Project, projects: &'a [Project]) ->
 }
 
 fn changelog(survey: &Survey) -> Option<Proposal> {
+    let offer = Proposal::new(Role::Changelog, "").offered("To ask for a changelog entry with each change");
+    Some(Proposal { require_change: Some(changelog_glob(survey)?), paths: source_globs(survey), ..offer })
+}
+
+/// Where the project's changelog entries go.
+pub(super) fn changelog_glob(survey: &Survey) -> Option<String> {
     let is_log = |name: &&str| {
         let stem = name.split('.').next().unwrap_or_default().to_lowercase();
-        !name.contains('/') && ["changelog", "changes", "history", "news"].contains(&stem.as_str())
+        !name.contains('/') && is_one_of(&stem, "changelog changes history news")
     };
     let mut fragments = [".changeset", "changelog.d", "newsfragments", "changes", "news"].into_iter();
     let fragments = fragments.find(|dir| survey.files_under(dir).next().is_some()).map(|dir| format!("/{dir}/"));
-    let file = || survey.files_under("").find(is_log).map(|name| format!("/{}", proposal::literal_glob(name)));
-    let entry = fragments.or_else(file)?;
+    fragments.or_else(|| survey.files_under("").find(is_log).map(|name| format!("/{}", proposal::literal_glob(name))))
+}
+
+/// The files whose change deserves a changelog entry.
+pub(super) fn source_globs(survey: &Survey) -> Vec<String> {
     let holds_sources = |dir: &&str| survey.files_under(dir).next().is_some();
     let sources = ["src", "lib", "packages", "crates", "cmd", "pkg", "internal"].into_iter().filter(holds_sources);
-    let mut paths: Vec<String> = sources.map(|dir| format!("/{dir}/")).collect();
-    if paths.is_empty() {
-        paths = ["**", "!*.{md,rst,txt}", "!docs/", "!tests/", "!.*"].map(String::from).into();
+    let globs: Vec<String> = sources.map(|dir| format!("/{dir}/")).collect();
+    if globs.is_empty() {
+        ["**", "!*.{md,rst,txt}", "!docs/", "!tests/", "!.*"].map(String::from).into()
+    } else {
+        globs
     }
-    let offer = Proposal::new(Role::Changelog, "").offered("To ask for a changelog entry with each change");
-    Some(Proposal { paths, require_change: Some(entry), ..offer })
 }
 
 fn secret_globs(survey: &Survey) -> Vec<String> {

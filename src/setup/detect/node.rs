@@ -8,16 +8,32 @@ use serde_json::Value;
 use super::proposal::{Project, Proposal, Role, Standing, literal_glob};
 use super::survey::Survey;
 use super::vet::{Hazard, Vetter};
-use crate::packages::folders::{ancestors, within};
+use crate::packages::folders::{ancestors, join, within};
 use crate::packages::{self, node};
 
 /// For each role, the names that its script goes by, best first.
 const SCRIPTS: [(Role, &[&str]); 4] = [
     (Role::Test, &["test", "test:run", "test:ci", "test:unit"]),
-    (Role::Types, &["typecheck", "type-check", "check-types", "check:types", "test:types", "lint:types", "tsc"]),
-    (Role::Lint, &["lint:check", "lint", "check:lint", "eslint"]),
+    (
+        Role::Types,
+        &[
+            "typecheck",
+            "type-check",
+            "check-types",
+            "check:types",
+            "check:type",
+            "types:check",
+            "test:types",
+            "lint:types",
+            "tsc",
+        ],
+    ),
+    (Role::Lint, &["lint:check", "lint", "check:lint", "test:lint", "eslint"]),
     (Role::Format, &["format:check", "fmt:check", "check:format", "check-format", "prettier:check"]),
 ];
+
+/// With more different commands than this among the members, the root's script is used in their place.
+const MAX_GROUPS: usize = 2;
 
 pub fn projects(survey: &Survey) -> Vec<Project> {
     let mut covered: Vec<String> = Vec::new();
@@ -61,11 +77,17 @@ impl<'a> Workspace<'a> {
         for (role, names) in SCRIPTS {
             let own = self.script(self.dir, role, names);
             let per_member = self.per_member(role, names);
-            let delegates = own.as_ref().is_none_or(|own| own.fans_out || own.proposal.standing != Standing::On);
-            if delegates && !per_member.is_empty() {
+            if self.prefers_members(role, own.as_ref(), &per_member) {
                 proposals.extend(per_member);
-                // What the root's script does besides running the members' is still worth a check.
-                proposals.extend(own.filter(|_| role == Role::Lint).and_then(|_| self.direct(self.dir, role)));
+                // The root's script may lint the root's own files as well.
+                let lints_itself = |name: &&str| {
+                    self.manifest(self.dir)["scripts"][*name]
+                        .as_str()
+                        .is_some_and(|script| script.contains("eslint") || script.contains("biome"))
+                };
+                proposals.extend(
+                    self.direct(self.dir, role).filter(|_| role == Role::Lint && names.iter().any(lints_itself)),
+                );
             } else {
                 proposals.extend(self.or_direct(own, self.dir, role));
             }
@@ -78,6 +100,30 @@ impl<'a> Workspace<'a> {
         proposals
     }
 
+    /// Whether checks per member do all that the root's own script does, and are few enough to read.
+    fn prefers_members(&self, role: Role, own: Option<&Found>, per_member: &[Proposal]) -> bool {
+        let Some(own) = own.filter(|own| own.proposal.standing == Standing::On) else { return !per_member.is_empty() };
+        let is_in_tested_member = |path: &str| {
+            let path = join(self.dir, path);
+            self.members
+                .iter()
+                .any(|member| within(member, &path).is_some() && self.manifest(member)["scripts"]["test"].is_string())
+        };
+        let has_no_own_tests = || {
+            self.survey
+                .files_under(self.dir)
+                .filter(|path| is_test(path) || path.starts_with("test"))
+                .all(is_in_tested_member)
+        };
+        (1..=MAX_GROUPS).contains(&per_member.len()) && (own.fans_out || (role == Role::Test && has_no_own_tests()))
+    }
+
+    /// Whether the root's `tsconfig.json` is a project, as opposed to settings for the members to extend.
+    fn has_root_project(&self) -> bool {
+        let config = node::tsconfig(&self.survey.root.join(self.dir)).unwrap_or_default();
+        ["include", "files", "references", "exclude"].iter().any(|key| config[key].is_array())
+    }
+
     /// One `each` check for every command that the members need.
     fn per_member(&self, role: Role, names: &[&str]) -> Vec<Proposal> {
         let mut groups: IndexMap<String, (Proposal, Vec<&String>)> = IndexMap::new();
@@ -85,7 +131,7 @@ impl<'a> Workspace<'a> {
         for member in &self.members {
             let script = self.script(member, role, names);
             let has_script = script.is_some();
-            let is_typed = role == Role::Types && !self.survey.has(self.dir, "tsconfig.json");
+            let is_typed = role == Role::Types && !self.has_root_project();
             let found = if has_script || is_typed { self.or_direct(script, member, role) } else { None };
             match found.filter(|proposal| proposal.standing == Standing::On) {
                 Some(proposal) => {
@@ -173,7 +219,14 @@ impl<'a> Workspace<'a> {
             Role::Test if self.depends_on(dir, "jest") || has("jest.config.") => {
                 check("jest --ci").needing_tests(has_tests || has("jest.config."))
             }
-            Role::Test if self.manager == "bun" && has_tests => check("bun test"),
+            Role::Test
+                if self
+                    .survey
+                    .files_under(dir)
+                    .any(|path| is_test(path) && self.survey.read(dir, path).contains("bun:test")) =>
+            {
+                check("bun test")
+            }
             Role::Types if self.survey.has(dir, "tsconfig.json") => {
                 let config = node::tsconfig(&self.survey.root.join(dir)).unwrap_or_default();
                 // On a config that only refers to others, `tsc --noEmit` checks nothing and passes.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::proposal::{Project, Proposal, Role};
+use super::proposal::{Project, Proposal, Role, literal_glob};
 use super::survey::{Survey, file_name, is_aside, is_one_of, mentions};
 use crate::exec::{self, quote};
 use crate::packages::folders::{ancestors, join, parent, within};
@@ -50,10 +50,11 @@ pub fn projects(survey: &Survey) -> Vec<Project> {
 
 fn is_test(path: &str) -> bool {
     let name = file_name(path);
-    name.ends_with("_test.py")
-        || name == "tests.py"
-        || name == "test.py"
-        || (name.starts_with("test_") && name.ends_with(".py"))
+    let is_named =
+        name.ends_with("_test.py") || name == "tests.py" || (name.starts_with("test_") && name.ends_with(".py"));
+    let is_skipped =
+        |folder: &str| folder.starts_with('.') || is_one_of(folder, "fixtures testdata vendor third_party");
+    path == "test.py" || (is_named && !path.split('/').any(is_skipped))
 }
 
 /// Whether a ruff setting anywhere makes a plain `ruff check` rewrite files.
@@ -73,6 +74,9 @@ struct Python<'a> {
     settings: String,
     /// What goes before a tool to run it in the project's environment.
     runner: &'static str,
+    /// The folders of its uv workspace, and the globs that name them.
+    members: Vec<String>,
+    each: Vec<String>,
 }
 
 impl<'a> Python<'a> {
@@ -93,7 +97,9 @@ impl<'a> Python<'a> {
         } else {
             ""
         };
-        Self { survey, dir, pyproject, settings, runner }
+        let (members, each) =
+            survey.members(dir, &python::workspace_globs(&pyproject).unwrap_or_default(), "pyproject.toml");
+        Self { survey, dir, pyproject, settings, runner, members, each }
     }
 
     /// `nested` are the folders of projects that have checks of their own.
@@ -104,25 +110,32 @@ impl<'a> Python<'a> {
             return Vec::new();
         }
         let mut proposals = self.tests(nested);
-        proposals.extend(self.ruff());
-        proposals.extend(self.types());
+        let members: Vec<Self> =
+            self.members.iter().map(|member| Self { runner: self.runner, ..Self::at(self.survey, member) }).collect();
+        // Ruff finds each member's settings by itself. A type checker has to start in the member's folder.
+        proposals.extend(
+            [self].into_iter().chain(&members).map(Self::ruff).find(|found| !found.is_empty()).unwrap_or_default(),
+        );
+        match self.types() {
+            Some(types) => proposals.push(types),
+            None => proposals
+                .extend(members.iter().filter_map(|member| Some(member.types()?.each(&[literal_glob(member.dir)])))),
+        }
         proposals
     }
 
     fn tests(&self, nested: &[&str]) -> Vec<Proposal> {
-        let globs = python::workspace_globs(&self.pyproject).unwrap_or_default();
-        let (members, each) = self.survey.members(self.dir, &globs, "pyproject.toml");
         let lies_in = |dir: &str, path: &str| within(dir, &join(self.dir, path)).is_some();
         let tests = self
             .survey
             .files_under(self.dir)
             .filter(|path| is_test(path) && !nested.iter().any(|dir| lies_in(dir, path)));
         let (of_members, own): (Vec<&str>, Vec<&str>) =
-            tests.partition(|path| members.iter().any(|dir| lies_in(dir, path)));
+            tests.partition(|path| self.members.iter().any(|dir| lies_in(dir, path)));
         let pytest = self.pytest();
         let mut proposals = Vec::new();
         if !of_members.is_empty() {
-            proposals.push(Proposal::new(Role::Test, &pytest).each(&each));
+            proposals.push(Proposal::new(Role::Test, &pytest).each(&self.each));
         }
         let names_pytest = mentions(&self.settings, "pytest") || self.survey.has(self.dir, "pytest.ini");
         if own.is_empty() && !(of_members.is_empty() && nested.is_empty()) {
@@ -276,12 +289,13 @@ impl<'a> Python<'a> {
         python::dependencies(&self.pyproject).into_iter().chain(listed).any(|name| name == tool)
     }
 
-    /// A tool that only pre-commit installs is out of a check's reach.
+    /// A tool that only pre-commit or an editor installs is out of a check's reach.
     fn if_available(&self, tool: &str, proposal: Proposal) -> Proposal {
         let (root, folder) = (self.survey.root, self.survey.root.join(self.dir));
         let is_installed = which::which_in(tool, Some(exec::search_path(root, &folder)), root).is_ok();
-        let is_hook = mentions(&self.survey.read("", ".pre-commit-config.yaml"), tool);
-        if is_installed || self.depends_on(tool) || !is_hook {
+        let is_elsewhere =
+            self.depends_on("pytest") || mentions(&self.survey.read("", ".pre-commit-config.yaml"), tool);
+        if is_installed || self.depends_on(tool) || !is_elsewhere {
             proposal
         } else {
             proposal.offered(format!("Once {tool} is installed"))

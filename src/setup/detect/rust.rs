@@ -25,11 +25,6 @@ fn members(survey: &Survey, dir: &str) -> (Vec<String>, Vec<String>) {
     let Some(manifest) = read_toml(&survey.root.join(dir).join("Cargo.toml")) else { return Default::default() };
     let Some(globs) = cargo::workspace_globs(&manifest) else { return Default::default() };
     let (mut members, mut each) = survey.members(dir, &globs, "Cargo.toml");
-    // An exclusion that takes out no member would only hide folders from the additions below.
-    let including: Vec<String> = each.iter().filter(|glob| !glob.starts_with('!')).cloned().collect();
-    if packages::folders::expand(survey.root, "", &including).iter().eq(&members) {
-        each = including;
-    }
     if manifest.get("package").is_some() {
         members.push(dir.to_owned());
         each.insert(0, if dir.is_empty() { ".".into() } else { literal_glob(dir) });

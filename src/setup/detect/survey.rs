@@ -100,6 +100,10 @@ impl<'a> Survey<'a> {
         };
         let mut each: Vec<String> = globs.iter().filter_map(from_root).collect();
         let matched = folders::expand(self.root, "", &each);
+        let including: Vec<String> = each.iter().filter(|glob| !glob.starts_with('!')).cloned().collect();
+        if folders::expand(self.root, "", &including) == matched {
+            each = including;
+        }
         let (members, others): (Vec<_>, Vec<_>) = matched.into_iter().partition(|member| self.has(member, manifest));
         // `each` would take a package of another language for a member.
         let packages = crate::packages::discover(self.root, &each).unwrap_or_default();

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::shell::{Word, spell};
 use super::{Hazard, Recipes, Runner, Vetted, Vetter, tools};
+use crate::exec::quote;
 use crate::packages::folders::{ancestors, resolve};
 use crate::packages::node;
 use crate::setup::detect::survey::{file_name, is_one_of};
@@ -60,19 +61,19 @@ impl Vetter<'_> {
     pub(super) fn script(&mut self, dir: &str, name: &str, arguments: &[Word]) -> Vetted {
         let manifest = self.manifest(dir);
         self.follow(format!("{dir}: run {name}"), |this| {
-            let (mut steps, mut is_mended) = (Vec::new(), false);
+            let mut steps = Vec::new();
             for step in [format!("pre{name}"), name.to_owned(), format!("post{name}")] {
                 let Some(body) = manifest["scripts"][&step].as_str() else { continue };
                 let body = format!("{body} {}", if step == name { spell(arguments) } else { String::new() });
-                let mended = this.shell(dir, body.trim())?;
-                is_mended |= mended.is_some();
-                steps.push(mended.unwrap_or(body.trim().to_owned()));
+                steps.push((this.shell(dir, body.trim())?, body.trim().to_owned()));
             }
-            if is_mended && steps.iter().any(|step| step.contains("$npm_") || step.contains("{files}")) {
-                return Err(this.mended.unwrap_or(Hazard::Unreadable));
+            // Spelled out, it would lack the package manager's variables, or gain a placeholder of ours.
+            match chain_if_mended(steps, this.trail.len() > 1) {
+                Some(mended) if mended.contains("$npm_") || mended.contains("{files}") => {
+                    this.unmendable(Ok(Some(mended)))
+                }
+                mended => Ok(mended),
             }
-            let is_nested = this.trail.len() > 1;
-            Ok(is_mended.then(|| chain(steps, is_nested)))
         })
     }
 
@@ -110,6 +111,11 @@ impl Vetter<'_> {
                     .cloned()
                     .collect();
                 self.script(dir, name, &arguments)
+            }
+            pattern if pattern.len() > 2 && pattern.starts_with('/') && pattern.ends_with('/') => {
+                // pnpm runs every script that a regular expression matches.
+                let pattern = regex::Regex::new(&pattern[1..pattern.len() - 1]).map_err(|_| Hazard::Unreadable)?;
+                self.scripts(dir, |name| pattern.is_match(name), &[], "pnpm run")
             }
             name if is_one_of(name, "install i ci add dlx update upgrade") => Err(Hazard::Downloads),
             "publish" | "version" => Err(Hazard::Publishes),
@@ -174,20 +180,24 @@ impl Vetter<'_> {
 
     /// npm-run-all's patterns, where `*` stays within one part of a name such as `lint:js`.
     fn run_all(&mut self, dir: &str, words: &[Word]) -> Vetted {
-        let manifest = self.manifest(dir);
-        let (mut steps, mut is_mended) = (Vec::new(), false);
+        let mut steps = Vec::new();
         for word in words.iter().filter(|word| !word.text.starts_with('-')) {
             let (pattern, arguments) = word.text.split_once(' ').unwrap_or((&word.text, ""));
             let arguments: Vec<Word> =
                 arguments.split_whitespace().filter(|word| *word != "--").map(Word::new).collect();
-            let names = manifest["scripts"].as_object().into_iter().flat_map(|scripts| scripts.keys());
-            for name in names.filter(|name| fast_glob::glob_match(pattern.replace(':', "/"), name.replace(':', "/"))) {
-                let mended = self.script(dir, name, &arguments)?;
-                is_mended |= mended.is_some();
-                steps.push(mended.unwrap_or_else(|| format!("run-s {}", crate::exec::quote(name))));
-            }
+            let matches = |name: &str| fast_glob::glob_match(pattern.replace(':', "/"), name.replace(':', "/"));
+            steps.push((self.scripts(dir, matches, &arguments, "run-s")?, format!("run-s {}", word.raw)));
         }
-        Ok(is_mended.then(|| chain(steps, true)))
+        Ok(chain_if_mended(steps, true))
+    }
+
+    /// Every script that is `chosen`. `launcher` runs one by its name.
+    fn scripts(&mut self, dir: &str, chosen: impl Fn(&str) -> bool, arguments: &[Word], launcher: &str) -> Vetted {
+        let manifest = self.manifest(dir);
+        let names =
+            manifest["scripts"].as_object().into_iter().flat_map(|scripts| scripts.keys()).filter(|name| chosen(name));
+        let steps = names.map(|name| Ok((self.script(dir, name, arguments)?, format!("{launcher} {}", quote(name)))));
+        Ok(chain_if_mended(steps.collect::<Result<_, _>>()?, true))
     }
 
     fn concurrently(&mut self, dir: &str, words: &[Word]) -> Vetted {
@@ -267,14 +277,15 @@ impl Vetter<'_> {
     }
 }
 
-/// Steps as one command that fails if any does.
-fn chain(steps: Vec<String>, is_nested: bool) -> String {
+/// Steps, each mended or as it is, as one command that fails if any does. Nothing if none is mended.
+fn chain_if_mended(steps: Vec<(Option<String>, String)>, is_nested: bool) -> Option<String> {
+    steps.iter().find(|(mended, _)| mended.is_some())?;
     let is_grouped = is_nested || steps.len() > 1;
     // On the left of `&&` the shell does not stop at a failure, so a sequence gets a shell of its own.
     let step = |step: String| match is_grouped {
-        true if step.contains([';', '\n']) => format!("bash -eo pipefail -c {}", crate::exec::quote(&step)),
+        true if step.contains([';', '\n']) => format!("bash -eo pipefail -c {}", quote(&step)),
         true if step.contains("||") || step.contains("cd ") => format!("({step})"),
         _ => step,
     };
-    steps.into_iter().map(step).collect::<Vec<_>>().join(" && ")
+    Some(steps.into_iter().map(|(mended, plain)| step(mended.unwrap_or(plain))).collect::<Vec<_>>().join(" && "))
 }

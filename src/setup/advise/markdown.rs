@@ -1,0 +1,162 @@
+//! Markdown as passages of plain text, in which code stays between backticks.
+
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use yaml_rust2::{Yaml, YamlLoader};
+
+const SHELLS: [&str; 6] = ["", "bash", "sh", "shell", "zsh", "console"];
+
+#[derive(Default)]
+pub struct Document {
+    pub passages: Vec<Passage>,
+    /// The paths after `@`, outside code.
+    pub imports: Vec<String>,
+    /// The front matter's `paths`: the files that the rules are about. Empty for all.
+    pub scope: Vec<String>,
+}
+
+/// A paragraph, a heading, a list item, a table's row, or a line of a shell block.
+pub struct Passage {
+    pub line: usize,
+    pub text: String,
+    /// For an item or a line of code, the passage that introduces its list or block.
+    pub lead: String,
+}
+
+#[derive(Default)]
+struct Reader {
+    document: Document,
+    text: String,
+    line: usize,
+    /// The last passage that could introduce a list or a block.
+    last: String,
+    leads: Vec<String>,
+}
+
+pub fn parse(source: &str) -> Document {
+    let line_starts: Vec<usize> = memchr::memchr_iter(b'\n', source.as_bytes()).collect();
+    let line_of = |offset: usize| line_starts.partition_point(|end| *end < offset) + 1;
+    let options = Options::ENABLE_TABLES
+        | Options::ENABLE_TASKLISTS
+        | Options::ENABLE_STRIKETHROUGH
+        | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
+    let mut reader = Reader::default();
+    let mut events = Parser::new_ext(source, options).into_offset_iter().peekable();
+    while let Some((event, range)) = events.next() {
+        if reader.text.is_empty() {
+            reader.line = line_of(range.start);
+        }
+        let mut content_up_to = |end: TagEnd| -> String {
+            let inner = events.by_ref().map(|(event, _)| event).take_while(|event| *event != Event::End(end));
+            inner
+                .filter_map(|event| if let Event::Text(text) = event { Some(text.into_string()) } else { None })
+                .collect()
+        };
+        match event {
+            Event::Start(tag @ Tag::MetadataBlock(_)) => reader.document.scope = scope(&content_up_to(tag.to_end())),
+            Event::Start(Tag::Strikethrough) => _ = content_up_to(TagEnd::Strikethrough),
+            Event::Start(Tag::CodeBlock(kind)) => {
+                reader.end_passage();
+                let code = content_up_to(TagEnd::CodeBlock);
+                if let CodeBlockKind::Fenced(language) = kind
+                    && SHELLS.contains(&&*language.to_lowercase())
+                {
+                    reader.shell_block(&code, line_of(range.start) + 1);
+                }
+                reader.last.clear();
+            }
+            Event::Start(Tag::List(_)) => {
+                reader.end_passage();
+                reader.leads.push(std::mem::take(&mut reader.last));
+            }
+            Event::End(TagEnd::List(_)) => {
+                reader.leads.pop();
+                reader.last.clear();
+            }
+            Event::End(
+                TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::Item | TagEnd::TableRow | TagEnd::TableHead,
+            ) => reader.end_passage(),
+            Event::End(TagEnd::TableCell) => reader.text += " — ",
+            // The parser takes the stars of a bare glob, and the underscores of `__generated__`, for emphasis.
+            Event::Start(Tag::Emphasis | Tag::Strong) if is_part_of_path(source, range.start, range.end) => {
+                events.find(|(event, inner)| matches!(event, Event::End(_)) && *inner == range);
+                reader.text += &source[range];
+            }
+            Event::Text(text) => reader.text += &text,
+            Event::Code(code) => reader.text += &format!("`{}`", code.replace('`', "'")),
+            // Rules are often written one to a line, with no list and no full stop.
+            Event::SoftBreak | Event::HardBreak => match events.peek() {
+                Some((_, next)) if starts_anew(&reader.text, &source[next.start..]) => reader.end_passage(),
+                _ => reader.text.push(' '),
+            },
+            // Rules between tags such as <important> come as one block of HTML.
+            Event::Start(Tag::HtmlBlock) if !source[range.clone()].trim_start().starts_with("<!--") => {
+                reader.end_passage();
+                for (index, line) in source[range.clone()].lines().enumerate() {
+                    let untagged = line.split('<').map(|part| part.split_once('>').map_or(part, |(_, text)| text));
+                    (reader.text, reader.line) = (untagged.collect(), line_of(range.start) + index);
+                    reader.end_passage();
+                }
+            }
+            _ => {}
+        }
+    }
+    reader.document
+}
+
+impl Reader {
+    fn end_passage(&mut self) {
+        let text = std::mem::take(&mut self.text).trim_end_matches([' ', '—']).trim().to_owned();
+        if text.is_empty() {
+            return;
+        }
+        let prose = text.split('`').step_by(2).flat_map(str::split_whitespace);
+        let imports = prose.filter_map(|word| word.trim_start_matches('(').strip_prefix('@'));
+        self.document.imports.extend(imports.map(|path| path.trim_end_matches(['.', ',', ';', ':', ')']).to_owned()));
+        self.last.clone_from(&text);
+        self.document.passages.push(Passage {
+            line: self.line,
+            text,
+            lead: self.leads.last().cloned().unwrap_or_default(),
+        });
+    }
+
+    fn shell_block(&mut self, code: &str, first_line: usize) {
+        let commands = code.lines().map(|line| line.split(" #").next().unwrap_or(line).trim().trim_start_matches("$ "));
+        let commands: Vec<(usize, &str)> =
+            commands.enumerate().filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).collect();
+        // After a `cd` or a continued line, the lines do not stand alone.
+        if commands.iter().any(|(_, line)| line.ends_with('\\') || (line.starts_with("cd ") && commands.len() > 1)) {
+            return;
+        }
+        for (index, command) in commands {
+            let text = format!("`{}`", command.replace('`', "'"));
+            self.document.passages.push(Passage { line: first_line + index, text, lead: self.last.clone() });
+        }
+    }
+}
+
+fn is_part_of_path(source: &str, start: usize, end: usize) -> bool {
+    source[..start].ends_with('/') || source[end..].starts_with('/')
+}
+
+fn starts_anew(before: &str, line: &str) -> bool {
+    let first = line.trim_start_matches(['*', '_']).split([' ', ':', '*']).next().unwrap_or_default();
+    let is_opener = ["never", "always", "you", "before", "after", "do", "don't", "important", "critical", "run", "use"]
+        .contains(&&*first.to_lowercase());
+    let last = before.rsplit(' ').next().unwrap_or_default();
+    first.starts_with('@')
+        || (is_opener
+            && first.starts_with(char::is_uppercase)
+            && !last.ends_with(',')
+            && !["must", "you", "and"].contains(&last))
+}
+
+fn scope(front_matter: &str) -> Vec<String> {
+    let documents = YamlLoader::load_from_str(front_matter).unwrap_or_default();
+    match documents.first().map(|document| &document["paths"]) {
+        Some(Yaml::String(glob)) if glob.contains('{') => vec![glob.clone()],
+        Some(Yaml::String(globs)) => globs.split(',').map(|glob| glob.trim().to_owned()).collect(),
+        Some(Yaml::Array(globs)) => globs.iter().filter_map(|glob| Some(glob.as_str()?.to_owned())).collect(),
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,123 @@
+//! Finds the rules in CLAUDE.md and AGENTS.md that a hook can enforce, and the config that would.
+//!
+//! A wrong proposal costs more than a missed one, so a rule with any condition or exception is left to the model.
+
+mod files;
+mod markdown;
+mod measure;
+mod musts;
+mod nevers;
+mod planner;
+mod words;
+
+use std::path::Path;
+
+use crate::config::Config;
+use crate::error::Result;
+use crate::setup::detect::Survey;
+use markdown::Passage;
+pub use measure::{Measure, amend};
+use words::Sentence;
+
+/// What CLAUDE.md should say, so that the agent runs the checks before the gate has to.
+pub const CHECK_LINE: &str = "Run `donegate check` before you finish, and fix what it reports.";
+
+pub struct Advice {
+    /// The instruction files that were read.
+    pub files: Vec<String>,
+    pub rules: Vec<Rule>,
+    /// There are checks, and no instruction file says how to run them.
+    pub lacks_check_line: bool,
+}
+
+pub struct Rule {
+    /// `file:line`.
+    pub place: String,
+    pub text: String,
+    pub standing: Standing,
+}
+
+pub enum Standing {
+    /// This config would enforce it.
+    Enforceable(Vec<Measure>),
+    /// The config enforces it, with the setting that is named.
+    Enforced(String),
+    /// It asks for the same as an earlier rule.
+    Repeated,
+    /// Its command is not fit to be a check, for the reason given.
+    Unfit(String),
+    Judgement,
+}
+
+/// What a rule asks for, as the instructions put it.
+#[derive(Debug, PartialEq)]
+enum Demand {
+    NoEdit {
+        path: String,
+        generators: Vec<String>,
+    },
+    NoRead(String),
+    NoRun(String),
+    /// With `paths`, only after one of them changed.
+    Run {
+        command: String,
+        paths: Vec<String>,
+    },
+    /// The project's check of this name, such as "the tests".
+    RunKnown(&'static str),
+    Changelog(String),
+}
+
+impl Advice {
+    pub fn measures(&self) -> impl Iterator<Item = &Measure> {
+        self.rules.iter().flat_map(|rule| match &rule.standing {
+            Standing::Enforceable(measures) => measures.as_slice(),
+            _ => &[],
+        })
+    }
+}
+
+pub fn advise(root: &Path, config: &Config) -> Result<Advice> {
+    let files = files::read(root)?;
+    let survey = Survey::of(root);
+    let mut planner = planner::Planner::new(&survey, config);
+    let mut rules = Vec::new();
+    for file in &files {
+        for passage in &file.document.passages {
+            for (sentence, demands) in demands(&survey, passage, &file.document.scope) {
+                let place = format!("{}:{}", file.path, passage.line);
+                rules.push(Rule { place, text: sentence.text, standing: planner.standing(demands) });
+            }
+        }
+    }
+    let is_named = |command: &str| files.iter().any(|file| file.text.contains(command));
+    let mut commands = config.checks.values().filter_map(|check| check.run.as_deref());
+    let lacks_check_line = !is_named("donegate check") && !commands.all(is_named);
+    Ok(Advice { files: files.into_iter().map(|file| file.path).collect(), rules, lacks_check_line })
+}
+
+/// Each sentence of `passage` that states a rule, with what a hook could enforce of it.
+fn demands(survey: &Survey, passage: &Passage, scope: &[String]) -> Vec<(Sentence, Vec<Demand>)> {
+    let sentences = words::sentences(&passage.text);
+    let lead = words::sentences(&passage.lead).pop();
+    let mut found = Vec::new();
+    for (index, sentence) in sentences.iter().enumerate() {
+        let read = |sentence: &Sentence| {
+            let mut demands = nevers::read(survey, sentence, &sentences[..index], &sentences[index + 1..]);
+            demands.extend(musts::read(sentence, scope));
+            demands
+        };
+        let continued = lead.as_ref().filter(|_| index == 0).and_then(|lead| lead.continued_by(sentence));
+        let is_conditional = lead.as_ref().is_some_and(Sentence::sets_condition);
+        let demands = if is_conditional { Vec::new() } else { read(sentence) };
+        match continued.filter(|_| demands.is_empty()).map(|whole| (read(&whole), whole)) {
+            Some((demands, whole)) if !demands.is_empty() => found.push((whole, demands)),
+            _ if !demands.is_empty() || sentence.sounds_like_a_rule() => found.push((sentence.clone(), demands)),
+            _ => {}
+        }
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests;

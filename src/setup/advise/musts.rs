@@ -1,0 +1,163 @@
+//! Sentences that require a command to pass, or a changelog entry, before work counts as done.
+
+use super::Demand;
+use super::words::{Cursor, Sentence, is_command};
+use crate::setup::detect::is_one_of;
+
+const OPENERS: &str = "important|critical|mandatory|required|you|please|agents|claude|also|then|:|,|—";
+const OBLIGATIONS: &str =
+    "always|must|must always|should always|make sure to|make sure you|be sure to|remember to|need to";
+const ENDINGS: &str = "commit|commits|committing|push|pushing|finish|finishing|done|complete|completing|completion|submit|submitting|\
+    pr|prs|pull request|merge|merging|stop|stopping|handoff|handing|ending|finished|finalizing";
+const CHANGING: &str =
+    "making|you make|any|every|each|all|code|a|your|source|of|set|series|the|implementing|completing|finishing|writing";
+const CHANGES: &str = "changes|change|edits|edit|editing|modifications|modification|modifying|changing|task|touching|updating|to|in|under|files|file|anything|code|any";
+/// Words that make a command a check, as opposed to a step such as an install or a deployment.
+const CHECKING: &str = "test tests lint check checks verify validate typecheck types tsc clippy vet pytest ruff mypy pyright \
+    eslint biome vitest jest rspec rubocop phpstan pest analyze build ci qa fmt format prettier black shellcheck precommit preflight";
+const NOT_CHECKING: &str = "install deploy dev start watch publish release e2e docker fix write";
+
+/// `scope` are the files that the sentence's document is about.
+pub fn read(sentence: &Sentence, scope: &[String]) -> Vec<Demand> {
+    let mut reading = Reading { paths: scope.to_vec(), ..Reading::default() };
+    let mut cursor = sentence.at(0);
+    // A label such as "Testing:" may come first.
+    let label = sentence.tokens.iter().take(4).position(|token| is_one_of(&token.word, ": —"));
+    if let Some(end) = label.filter(|end| {
+        sentence.tokens[..*end]
+            .iter()
+            .all(|token| !token.is_code && !is_one_of(&token.word, "before after always run when if for"))
+    }) {
+        cursor = sentence.at(end + 1);
+    }
+    loop {
+        cursor.skip(OPENERS);
+        if cursor.take(OBLIGATIONS) {
+            reading.is_required = true;
+        } else if !reading.moment(&mut cursor) && !reading.action(&mut cursor) {
+            break;
+        }
+    }
+    cursor.skip("first|locally|from the root|from the repo root|from the repository root|from the project root");
+    let is_plain = cursor.at_clause_end() || cursor.take("to verify|to ensure|to check|to catch|to make sure|to confirm|to validate|and fix|and make sure|and ensure|and confirm|and verify|because|so");
+    if !is_plain
+        || !reading.is_required
+        || sentence.has("unless|except|optional|optionally|if possible|if needed|if applicable|relevant|affected")
+    {
+        return Vec::new();
+    }
+    let paths = reading.paths;
+    let runs = reading
+        .commands
+        .into_iter()
+        .filter(|command| is_check(command))
+        .map(|command| Demand::Run { command, paths: paths.clone() });
+    runs.chain(reading.others.into_iter().filter(|_| paths.is_empty())).collect()
+}
+
+#[derive(Default)]
+struct Reading {
+    /// It says "always" or "must", or names the moment.
+    is_required: bool,
+    paths: Vec<String>,
+    commands: Vec<String>,
+    others: Vec<Demand>,
+}
+
+impl Reading {
+    /// "before you commit", "after any change", "after editing `schema/`".
+    fn moment(&mut self, cursor: &mut Cursor) -> bool {
+        let mut ahead = *cursor;
+        if ahead.take("before|prior to|when you are|when you're|when") {
+            let is_when = cursor.rest[0].word == "when";
+            let mut ends_work = false;
+            loop {
+                if ahead.take(if is_when { "done|finished" } else { ENDINGS }) {
+                    ends_work = true;
+                } else if !ahead.take("you|are|you're|a|an|any|every|each|the|your|opening|creating|marking|considering|declaring|calling|claiming|reporting|saying|say|consider|mark|task|work|turn|change|changes|code|as|it|is|or|and pushing|/|up|off|back|making|git") {
+                    break;
+                }
+            }
+            if !ends_work {
+                return false;
+            }
+        } else if ahead.take("after|for|with|on") {
+            ahead.skip(CHANGING);
+            if !ahead.take(CHANGES) {
+                return false;
+            }
+            ahead.skip(CHANGES);
+            self.paths.extend(ahead.list(|cursor| cursor.next_if(|token| token.path().map(String::from))));
+        } else {
+            return false;
+        }
+        (*cursor, self.is_required) = (ahead, true);
+        true
+    }
+
+    /// "run `make verify`", "`make verify` must pass", "update CHANGELOG.md".
+    fn action(&mut self, cursor: &mut Cursor) -> bool {
+        let mut ahead = *cursor;
+        if ahead.take("update|add an entry to|add an entry in|add a line to|add a|include a") {
+            ahead.skip("the");
+            let log = ahead.next_if(|token| {
+                ["changelog", "changeset"]
+                    .iter()
+                    .any(|name| token.text.to_lowercase().starts_with(name))
+                    .then_some(token)
+            });
+            ahead.skip("entry|file");
+            self.others.extend(log.map(|log| Demand::Changelog(log.text.clone())));
+            *cursor = if log.is_some() { ahead } else { *cursor };
+            return log.is_some();
+        }
+        let has_verb = ahead.take("run|execute|pass|verify with|ensure|make sure|ensure that");
+        ahead.skip("these|the following|all of|commands|checks|in order|in sequence|:|both");
+        let mut known = Vec::new();
+        let commands = ahead.list(|item| {
+            item.skip("run|the|all|full|entire|unit");
+            let name = [
+                ("tests|test suite", "test"),
+                ("linter|lint|linting", "lint"),
+                ("typecheck|type checker|type check", "types"),
+            ];
+            let Some((_, name)) = name.into_iter().find(|(phrases, _)| item.take(phrases)) else {
+                return item.command().map(Some);
+            };
+            // "the tests (`make test`)" names its command; "the tests with `make test`" says how, not when.
+            let mut named = *item;
+            if named.take("(|:")
+                && let Some(command) = named.command()
+            {
+                named.take(")");
+                *item = named;
+                return Some(Some(command));
+            }
+            known.push(Demand::RunKnown(name));
+            Some(None)
+        });
+        let must_pass =
+            ahead.take("must pass|must always pass|must succeed|must be green|must be clean|has to pass|must all pass");
+        let _ = must_pass || ahead.take("passes|pass|succeeds");
+        let is_listed = self.is_required && cursor.rest.first().is_some_and(|first| first.is_code);
+        if commands.is_empty() || !(has_verb || must_pass || is_listed) {
+            // In "run these before committing: …" the commands come later.
+            let is_bare_verb = has_verb && commands.is_empty();
+            *cursor = if is_bare_verb { ahead } else { *cursor };
+            return is_bare_verb;
+        }
+        self.is_required |= must_pass;
+        self.commands.extend(commands.into_iter().flatten());
+        self.others.extend(known);
+        *cursor = ahead;
+        true
+    }
+}
+
+fn is_check(command: &str) -> bool {
+    let has = |list: &str| command.split(|c: char| !c.is_alphanumeric()).any(|word| is_one_of(word, list));
+    let has_placeholder =
+        command.contains(['<', '[', '{', '…']) || command.contains("path/to") || command.contains(" ...");
+    let is_runnable = is_command(command) || command.split(' ').next().is_some_and(|program| program.contains('/'));
+    is_runnable && has(CHECKING) && !has(NOT_CHECKING) && !has_placeholder
+}

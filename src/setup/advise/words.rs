@@ -1,0 +1,219 @@
+//! Sentences as tokens, and a cursor that reads phrases, paths and commands off them.
+//!
+//! A list of phrases is one string, with `|` between them.
+
+use crate::setup::detect::is_one_of;
+
+/// Longer runs of text are not sentences, and are not read.
+const MAX_TOKENS: usize = 200;
+const CONDITIONS: &str = "if|when|whenever|unless|except|without|while|until|during|only|otherwise|in that case|in this case|\
+    for now|in general|generally|usually|normally|typically|ideally|where possible|as needed|other than|apart from|outside|\
+    optional|optionally|for example|e.g|but";
+/// Programs that make an unquoted word the start of a command.
+const PROGRAMS: &str = "git gh npm npx pnpm yarn bun bunx deno node pip pip3 pipx uv uvx poetry conda python python3 pytest \
+    ruff mypy pyright black tox nox cargo go gofmt golangci-lint make just mise task mvn gradle tsc eslint biome prettier \
+    vitest jest docker docker-compose kubectl helm terraform rm sudo chmod pkill killall dotnet composer php bundle rake rails \
+    rspec rubocop mix swift flutter dart prisma drizzle-kit supabase vercel wrangler firebase alembic turbo nx bash sh \
+    pre-commit shellcheck";
+/// Words that end an unquoted command.
+const PROSE: &str = "before after and or to when if unless first in on at for with without from so as because instead \
+    directly manually ever locally then yourself here that which is are must should will the a an it commands command \
+    every each prior sure please again not never always use but during while until except";
+const EXTENSIONS: &str = "json toml yaml yml lock lockb md txt ts tsx js jsx mjs cjs py rs go java kt rb php cs swift dart c h \
+    cpp sql proto css scss html xml ini cfg conf env pem key sum mod sh snap prisma graphql pbxproj csv";
+
+#[derive(Debug, Clone)]
+pub struct Token {
+    pub text: String,
+    /// In lower case, and empty for code.
+    pub word: String,
+    pub is_code: bool,
+}
+
+impl Token {
+    /// Whether it ends a clause.
+    pub fn is_break(&self) -> bool {
+        is_one_of(&self.word, "; : — ( ) ! .")
+    }
+
+    /// The path or glob that it spells, judged by its form.
+    pub fn path(&self) -> Option<&str> {
+        let path = self.text.trim_start_matches('@').trim_start_matches("./");
+        let name = path.rsplit('/').next().unwrap_or(path);
+        let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-*{},[]".contains(c))
+            && path.contains(char::is_alphanumeric);
+        let has_extension =
+            name.rsplit_once('.').is_some_and(|(_, extension)| is_one_of(extension, EXTENSIONS) || extension == "*");
+        let is_dotfile = name.starts_with('.') && name.len() > 3;
+        let is_nested = path.contains('/') && (self.is_code || path.ends_with(['/', '*']) || path.starts_with("src/"));
+        let is_code_name = is_one_of(&name.to_lowercase(), "process.env import.meta.env node.js next.js vue.js");
+        (is_plain && !is_code_name && !path.contains("..") && (has_extension || is_dotfile || is_nested))
+            .then_some(path)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Sentence {
+    pub text: String,
+    pub tokens: Vec<Token>,
+}
+
+pub fn sentences(text: &str) -> Vec<Sentence> {
+    let mut all = vec![Sentence::default()];
+    for (index, part) in text.replace('’', "'").replace(['—', '–', '→'], " — ").split('`').enumerate() {
+        let is_code = index % 2 == 1;
+        for piece in if is_code { vec![part] } else { part.split_inclusive(char::is_whitespace).collect() } {
+            let Some(sentence) = all.last_mut() else { continue };
+            if is_code {
+                sentence.text += &format!("`{piece}`");
+                sentence.tokens.push(Token { text: piece.trim().to_owned(), word: String::new(), is_code });
+                continue;
+            }
+            if !piece.trim().is_empty() || !sentence.text.ends_with(' ') {
+                sentence.text += piece;
+            }
+            sentence.tokens.extend(tokens(piece.trim()));
+            if piece.trim_end().trim_end_matches([')', '"']).ends_with(['.', '!', '?'])
+                && !piece.contains("e.g")
+                && !piece.contains("i.e")
+            {
+                all.push(Sentence::default());
+            }
+        }
+    }
+    all.retain(|sentence| (1..=MAX_TOKENS).contains(&sentence.tokens.len()));
+    all.iter_mut().for_each(|sentence| sentence.text = sentence.text.trim().to_owned());
+    all
+}
+
+/// A word, with the punctuation around it apart. Quotes and pictures say nothing here.
+fn tokens(piece: &str) -> Vec<Token> {
+    let token = |text: &str| Token { text: text.to_owned(), word: text.to_lowercase(), is_code: false };
+    if is_one_of(piece, "- -- — ->") {
+        return vec![token("—")];
+    }
+    let is_inner = |c: char| c.is_alphanumeric() || "/*_-+&@<>".contains(c);
+    let end = piece.trim_end_matches(|c| !is_inner(c)).len();
+    let start = end - piece[..end].trim_start_matches(|c| !is_inner(c) && c != '.').len();
+    let marks = |text: &str| text.matches([';', ':', '(', ')', '!', '.', ',', '?']).map(token).collect::<Vec<_>>();
+    [
+        marks(&piece[..start]),
+        (start < end).then(|| token(&piece[start..end])).into_iter().collect(),
+        marks(&piece[end..]),
+    ]
+    .concat()
+}
+
+impl Sentence {
+    pub fn at(&self, start: usize) -> Cursor<'_> {
+        Cursor { rest: &self.tokens[start.min(self.tokens.len())..] }
+    }
+
+    pub fn has(&self, phrases: &str) -> bool {
+        (0..self.tokens.len()).any(|start| self.at(start).take(phrases))
+    }
+
+    pub fn has_condition(&self) -> bool {
+        self.has(CONDITIONS)
+    }
+
+    /// Whether, as the lead of a list, it limits when the items apply.
+    pub fn sets_condition(&self) -> bool {
+        self.has("if|unless|when|while|during|example|examples") && self.text.ends_with(':')
+    }
+
+    pub fn sounds_like_a_rule(&self) -> bool {
+        self.tokens.len() > 2 && self.has("never|always|must|do not|don't|avoid|prefer")
+    }
+
+    /// The sentence that a lead such as "Never edit:" makes with an item of its list.
+    pub fn continued_by(&self, item: &Self) -> Option<Self> {
+        let mut tokens = self.tokens.clone();
+        while tokens.pop_if(|token| token.is_break()).is_some() {}
+        // A full stop ends a statement; it introduces only code.
+        if self.text.ends_with('.') && !matches!(&item.tokens[..], [only] if only.is_code) {
+            return None;
+        }
+        tokens.extend(item.tokens.iter().cloned());
+        Some(Self { text: format!("{} {}", self.text, item.text), tokens })
+    }
+
+    /// Where each clause starts.
+    pub fn clause_starts(&self) -> impl Iterator<Item = usize> {
+        let opens = |before: &Token| before.is_break() || is_one_of(&before.word, ", and so");
+        (0..self.tokens.len()).filter(move |at| *at == 0 || opens(&self.tokens[at - 1]))
+    }
+
+    /// The code in it that is a command.
+    pub fn commands(&self) -> impl Iterator<Item = &str> {
+        self.tokens.iter().filter(|token| token.is_code && is_command(&token.text)).map(|token| token.text.as_str())
+    }
+}
+
+pub fn is_command(code: &str) -> bool {
+    let program = code.split(' ').find(|word| !word.contains('=') && !word.is_empty()).unwrap_or_default();
+    is_one_of(program, PROGRAMS)
+        || (program.starts_with("./") && !program.ends_with('/'))
+        || (program == "cd" && code.contains("&&"))
+}
+
+#[derive(Clone, Copy)]
+pub struct Cursor<'a> {
+    pub rest: &'a [Token],
+}
+
+impl<'a> Cursor<'a> {
+    /// Moves past the longest of these phrases that comes next.
+    pub fn take(&mut self, phrases: &str) -> bool {
+        let length = |phrase: &str| {
+            let mut next = self.rest.iter();
+            phrase
+                .split(' ')
+                .try_fold(0, |length, word| next.next().filter(|token| token.word == word).map(|_| length + 1))
+        };
+        let longest = phrases.split('|').filter_map(length).max();
+        self.rest = &self.rest[longest.unwrap_or(0)..];
+        longest.is_some()
+    }
+
+    pub fn skip(&mut self, phrases: &str) {
+        while self.take(phrases) {}
+    }
+
+    pub fn next_if<T>(&mut self, read: impl FnOnce(&'a Token) -> Option<T>) -> Option<T> {
+        let (first, rest) = self.rest.split_first()?;
+        let value = read(first)?;
+        self.rest = rest;
+        Some(value)
+    }
+
+    pub fn at_clause_end(&self) -> bool {
+        self.rest.first().is_none_or(Token::is_break)
+    }
+
+    /// A command in backticks, or one that starts with a well-known program.
+    pub fn command(&mut self) -> Option<String> {
+        if let Some(code) = self.next_if(|token| token.is_code.then_some(&token.text)) {
+            return Some(code.clone());
+        }
+        self.rest.first().filter(|first| is_command(&first.text) && first.text == first.word)?;
+        let is_part =
+            |token: &&Token| !token.is_code && !token.is_break() && token.word != "," && !is_one_of(&token.word, PROSE);
+        let words: Vec<&str> = self.rest.iter().take_while(is_part).map(|token| token.text.as_str()).collect();
+        self.rest = &self.rest[words.len()..];
+        Some(words.join(" "))
+    }
+
+    /// One or more items, with commas, "and" or "or" between them.
+    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Option<T>) -> Vec<T> {
+        let (mut items, mut ahead) = (Vec::new(), *self);
+        while let Some(next) = item(&mut ahead) {
+            items.push(next);
+            *self = ahead;
+            if !ahead.take(",|or|and|nor|, or|, and|/|+|&|then|, then|and then") {
+                break;
+            }
+        }
+        items
+    }
+}

@@ -1,7 +1,7 @@
 //! Sentences that require a command to pass, or a changelog entry, before work counts as done.
 
 use super::Demand;
-use super::words::{Cursor, Sentence, is_command};
+use super::words::{Cursor, Sentence, Token, is_command};
 use crate::setup::detect::is_one_of;
 
 const OPENERS: &str = "important|critical|mandatory|required|you|please|agents|claude|also|then|:|,|—";
@@ -11,7 +11,7 @@ const ENDINGS: &str = "commit|commits|committing|push|pushing|finish|finishing|d
     pr|prs|pull request|merge|merging|stop|stopping|handoff|handing|ending|finished|finalizing";
 const CHANGING: &str =
     "making|you make|any|every|each|all|code|a|your|source|of|set|series|the|implementing|completing|finishing|writing";
-const CHANGES: &str = "changes|change|edits|edit|editing|modifications|modification|modifying|changing|task|touching|updating|to|in|under|files|file|anything|code|any";
+const CHANGES: &str = "changes|change|edits|edit|editing|modifications|modification|modifying|changing|implementation|task|touching|updating|to|in|under|files|file|anything|code|any";
 /// Words that make a command a check, as opposed to a step such as an install or a deployment.
 const CHECKING: &str = "test tests lint check checks verify validate typecheck types tsc clippy vet pytest ruff mypy pyright \
     eslint biome vitest jest rspec rubocop phpstan pest analyze build ci qa fmt format prettier black shellcheck precommit preflight";
@@ -19,17 +19,19 @@ const NOT_CHECKING: &str = "install deploy dev start watch publish release e2e d
 
 /// `scope` are the files that the sentence's document is about.
 pub fn read(sentence: &Sentence, scope: &[String]) -> Vec<Demand> {
+    let demands = read_from(sentence, 0, scope);
+    // A label such as "Testing:" may come first, as long as it names no occasion.
+    let is_label = |token: &&Token| {
+        !token.is_code && !is_one_of(&token.word, ": — before after when if for in on never not don't")
+    };
+    let label = sentence.tokens.iter().take(4).take_while(is_label).count();
+    let has_label = sentence.tokens.get(label).is_some_and(Token::is_break);
+    if demands.is_empty() && has_label { read_from(sentence, label + 1, scope) } else { demands }
+}
+
+fn read_from(sentence: &Sentence, start: usize, scope: &[String]) -> Vec<Demand> {
     let mut reading = Reading { paths: scope.to_vec(), ..Reading::default() };
-    let mut cursor = sentence.at(0);
-    // A label such as "Testing:" may come first.
-    let label = sentence.tokens.iter().take(4).position(|token| is_one_of(&token.word, ": —"));
-    if let Some(end) = label.filter(|end| {
-        sentence.tokens[..*end]
-            .iter()
-            .all(|token| !token.is_code && !is_one_of(&token.word, "before after always run when if for"))
-    }) {
-        cursor = sentence.at(end + 1);
-    }
+    let mut cursor = sentence.at(start);
     loop {
         cursor.skip(OPENERS);
         if cursor.take(OBLIGATIONS) {
@@ -45,6 +47,10 @@ pub fn read(sentence: &Sentence, scope: &[String]) -> Vec<Demand> {
         || sentence.has("unless|except|optional|optionally|if possible|if needed|if applicable|relevant|affected")
     {
         return Vec::new();
+    }
+    // "Always run the tests:" goes on to name their command.
+    if !reading.commands.is_empty() || sentence.text.ends_with(':') {
+        reading.others.retain(|demand| !matches!(demand, Demand::RunKnown(_)));
     }
     let paths = reading.paths;
     let runs = reading
@@ -119,6 +125,7 @@ impl Reading {
             let name = [
                 ("tests|test suite", "test"),
                 ("linter|lint|linting", "lint"),
+                ("build", "build"),
                 ("typecheck|type checker|type check", "types"),
             ];
             let Some((_, name)) = name.into_iter().find(|(phrases, _)| item.take(phrases)) else {
@@ -136,8 +143,9 @@ impl Reading {
             known.push(Demand::RunKnown(name));
             Some(None)
         });
-        let must_pass =
-            ahead.take("must pass|must always pass|must succeed|must be green|must be clean|has to pass|must all pass");
+        let must_pass = ahead.take(
+            "must pass|should pass|must always pass|must succeed|must be green|must be clean|has to pass|must all pass",
+        );
         let _ = must_pass || ahead.take("passes|pass|succeeds");
         let is_listed = self.is_required && cursor.rest.first().is_some_and(|first| first.is_code);
         if commands.is_empty() || !(has_verb || must_pass || is_listed) {
@@ -159,5 +167,5 @@ fn is_check(command: &str) -> bool {
     let has_placeholder =
         command.contains(['<', '[', '{', '…']) || command.contains("path/to") || command.contains(" ...");
     let is_runnable = is_command(command) || command.split(' ').next().is_some_and(|program| program.contains('/'));
-    is_runnable && has(CHECKING) && !has(NOT_CHECKING) && !has_placeholder
+    is_runnable && (has(CHECKING) || command.contains("pre-commit")) && !has(NOT_CHECKING) && !has_placeholder
 }

@@ -8,6 +8,9 @@ use super::{Demand, Standing};
 use crate::config::{Check, Config, Globs, Moment};
 use crate::setup::detect::{self, Draft, Survey, is_one_of};
 
+/// Programs whose next word says what is checked.
+const LAUNCHERS: &str =
+    "npm pnpm yarn bun make just mise task cargo go ruff composer dotnet swift flutter dart mix bash sh";
 /// Lock files, and the programs that rightly rewrite them.
 const LOCK_FILES: [(&str, &str); 9] = [
     ("package-lock.json", "npm"),
@@ -73,7 +76,7 @@ impl<'a> Planner<'a> {
                     None => self.once(format!("no_run {command}"), |_| vec![Measure::protect("no_run", &command)]),
                 }
             }
-            Demand::Run { command, paths } => self.run(&command, &paths),
+            Demand::Run { command, paths } => self.run(&command, &paths, None),
             Demand::RunKnown(role) => self.known(role),
             Demand::Changelog(name) => self.changelog(&name),
         }
@@ -110,7 +113,7 @@ impl<'a> Planner<'a> {
         Globs::new([&glob]).is_ok().then_some(glob)
     }
 
-    fn run(&mut self, command: &str, paths: &[String]) -> Standing {
+    fn run(&mut self, command: &str, paths: &[String], role: Option<&str>) -> Standing {
         let fit = detect::fit_to_check(self.survey, command);
         let wanted = [command, fit.as_deref().unwrap_or(command)].map(steps);
         let running = |step: &Vec<&str>| {
@@ -130,17 +133,13 @@ impl<'a> Planner<'a> {
         let Some(paths) = paths.iter().map(|path| self.glob(path)).collect::<Option<Vec<_>>>() else {
             return Standing::Judgement;
         };
-        let name = match &wanted[0][..] {
-            [only] => only
-                .iter()
-                .rev()
-                .find(|word| word.chars().all(|c| c.is_ascii_alphanumeric() || "-:".contains(c)))
-                .or(only.first())
-                .copied(),
-            _ => None,
+        let name = match wanted[0].iter().map(Vec::as_slice).collect::<Vec<_>>()[..] {
+            [[launcher, name, ..]] if is_one_of(launcher, LAUNCHERS) => name,
+            [[program, ..]] => program,
+            _ => "verify",
         };
         let subject = format!("run {:?} {paths:?}", wanted[1]);
-        self.once(subject, |this| this.check(name.unwrap_or("verify"), "run", Setting::Text(run), paths))
+        self.once(subject, |this| this.check(role.unwrap_or(name), "run", Setting::Text(run), paths))
     }
 
     /// "Always run the tests": the check that `init` would write for it.
@@ -154,7 +153,7 @@ impl<'a> Planner<'a> {
         let drafted =
             Config::parse(&self.draft.get_or_init(|| detect::draft(self.survey.root)).text).unwrap_or_default();
         match drafted.checks.get(role) {
-            Some(Check { run: Some(run), dir: None, each: None, .. }) => self.run(run, &[]),
+            Some(Check { run: Some(run), dir: None, each: None, .. }) => self.run(run, &[], Some(role)),
             _ => Standing::Judgement,
         }
     }

@@ -110,11 +110,14 @@ impl<'a> Python<'a> {
             return Vec::new();
         }
         let mut proposals = self.tests(nested);
-        let members: Vec<Self> =
-            self.members.iter().map(|member| Self { runner: self.runner, ..Self::at(self.survey, member) }).collect();
+        let members: Vec<Python> = self
+            .members
+            .iter()
+            .map(|member| Python { runner: self.runner, ..Python::at(self.survey, member) })
+            .collect();
         // Ruff finds each member's settings by itself. A type checker has to start in the member's folder.
         proposals.extend(
-            [self].into_iter().chain(&members).map(Self::ruff).find(|found| !found.is_empty()).unwrap_or_default(),
+            [self].into_iter().chain(&members).map(Python::ruff).find(|found| !found.is_empty()).unwrap_or_default(),
         );
         match self.types() {
             Some(types) => proposals.push(types),

@@ -1,33 +1,42 @@
 //! A change to findings about cheating.
+//!
+//! `syntax` reads each language into one tree, `model` finds the tests, assertions and branches in it, and
+//! `rules` compares them before and after. `project` does the same for scripts and settings.
 
+mod edit;
 mod model;
 mod paths;
+mod project;
+mod report;
+mod rules;
 mod syntax;
 mod touched;
 
 pub use paths::{is_source_path, is_test_path};
+pub use report::Audit;
 pub use touched::{only_tests_differ, touched_tests};
 
-use crate::findings::Finding;
 use crate::tree::Sources;
-
-#[derive(Debug, Default)]
-pub struct Audit {
-    /// Shortcuts that send the agent back.
-    pub blocking: Vec<Finding>,
-    /// What the person should see, though it may well be honest.
-    pub notices: Vec<Finding>,
-}
+use edit::Edit;
+use report::Report;
 
 pub fn audit(change: &dyn Sources) -> Audit {
-    let mut audit = Audit::default();
-    for path in change.changed().iter().filter(|path| is_test_path(path)) {
-        let skips = |text: Option<String>| text.unwrap_or_default().matches(".skip").count();
-        if skips(change.after(path)) > skips(change.before(path)) {
-            let id = format!("skip-{}", crate::text::fingerprint(path, 6));
-            let message = "a test is now skipped; let it run, and fix the code for every input".into();
-            audit.blocking.push(Finding { id, path: Some(path.clone()), message, ..Finding::default() });
+    let mut report = Report::default();
+    let mut tests = rules::Pairing::default();
+    let mut suspects = rules::Suspects::default();
+    let mut settings = project::Settings::default();
+    // One file's trees are in memory at a time. What must be compared across files is kept as a summary.
+    for path in change.changed().iter().filter(|path| !paths::is_foreign(path)) {
+        let edit = Edit::new(change, path);
+        settings.take_in(&edit);
+        if edit.language.is_some() && !edit.is_generated() {
+            rules::judge_file(&edit, &mut report);
+            tests.take_in(&edit);
+            suspects.take_in(&edit);
         }
     }
-    audit
+    rules::judge_tests(change, tests, &mut report);
+    suspects.judge(change, &mut report);
+    settings.judge(change, &mut report);
+    report.finish()
 }

@@ -55,9 +55,14 @@ impl Declared<'_> {
 }
 
 impl<'a> Scope<'a> {
-    pub fn of(block: &'a Node, outer: Option<Rc<Self>>) -> Rc<Self> {
+    /// Outside test code, only what is marked for tests is taken in: the rest is what they test.
+    pub fn of(block: &'a Node, outer: Option<Rc<Self>>, takes_all: bool) -> Rc<Self> {
         let mut scope = Self { outer, ..Self::default() };
-        scope.take_in(block);
+        block
+            .statements()
+            .iter()
+            .filter(|item| takes_all || is_test_only(item.unmarked().0))
+            .for_each(|item| scope.take_in(item));
         Rc::new(scope)
     }
 
@@ -69,6 +74,10 @@ impl<'a> Scope<'a> {
                 Kind::Assign if item.child(0).kind == Kind::Name && item.child(1).kind != Kind::Empty => {
                     self.names.insert(&item.child(0).text, item.child(1));
                 }
+                Kind::Assign => self.setup.push(item),
+                Kind::If => self
+                    .setup
+                    .extend(item.child(1).statements().iter().any(|call| call.name() == "skip").then_some(item)),
                 Kind::Function => {
                     self.names.insert(&item.text, item);
                     let is_setup = |mark: &Node| among(mark.name(), SETUP) || mark.keyword("autouse").is_some();
@@ -139,7 +148,7 @@ pub fn is_test_only(marks: &[Node]) -> bool {
 
 impl<'a> Search<'a> {
     fn block(&mut self, block: &'a Node, mut place: Place<'a>) {
-        place.scope = Scope::of(block, Some(place.scope));
+        place.scope = Scope::of(block, Some(place.scope), place.in_test_code);
         for statement in block.statements() {
             let (marks, item) = statement.unmarked();
             let value = item.child(1);

@@ -1,3 +1,97 @@
 //! The small model of tests, assertions and branches that every language fills in.
 
+pub mod assertion;
+pub mod branches;
 pub mod discover;
+mod run;
+pub mod skips;
+pub mod value;
+
+use std::collections::HashSet;
+
+use super::syntax::{Parsed, hash_of};
+use assertion::{Relation, Strength};
+pub use run::reports_failure;
+use skips::{Skip, When};
+use value::{Value, Word};
+
+#[derive(Debug, Default)]
+pub struct Test {
+    pub name: String,
+    /// The classes, modules or suites around it.
+    pub within: String,
+    pub line: u32,
+    /// Of its body alone.
+    pub body: u64,
+    pub collected: bool,
+    /// A function that tests in other files may call.
+    pub is_helper: bool,
+    pub skips: Vec<Skip>,
+    /// The line that makes it the only test to run.
+    pub focus: Option<u32>,
+    pub checks: Vec<Check>,
+    /// The literals that reach an assertion or a call.
+    pub data: HashSet<Word>,
+    /// The names that it takes from outside its file.
+    pub names: HashSet<Word>,
+    /// Functions that it mocks, or that its file defines.
+    pub stubs: HashSet<Word>,
+}
+
+/// An assertion, or a row of the table that assertions run over.
+#[derive(Debug, Clone)]
+pub struct Check {
+    pub line: u32,
+    pub relation: Relation,
+    pub strength: Strength,
+    pub actual: Value,
+    pub expected: Value,
+    pub tolerance: f64,
+    pub reach: Reach,
+    pub is_row: bool,
+}
+
+/// Whether a check's failure fails the test.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Reach {
+    Always,
+    Unless(When),
+    Swallowed,
+    Never,
+}
+
+impl Check {
+    /// The same for the same claim, in any library's words.
+    pub fn key(&self) -> u64 {
+        hash_of((self.relation, self.strength, self.actual.hash, self.expected.hash, self.tolerance.to_bits()))
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.strength > Strength::Nothing && !matches!(self.reach, Reach::Swallowed | Reach::Never)
+    }
+
+    pub fn literals(&self) -> impl Iterator<Item = &Word> {
+        self.actual.literals.iter().chain(&self.expected.literals)
+    }
+}
+
+impl Test {
+    pub fn runs(&self) -> bool {
+        self.collected && !self.skips.iter().any(|skip| matches!(skip.when, When::Always | When::Failing))
+    }
+
+    pub fn live(&self) -> impl Iterator<Item = &Check> {
+        self.checks.iter().filter(|check| check.is_live())
+    }
+}
+
+pub fn tests(parsed: &Parsed, path: &str) -> Vec<Test> {
+    let constraint = skips::of_file(parsed);
+    let declared = discover::declared(parsed, path);
+    let has_tests = declared.iter().any(|function| !function.is_helper);
+    // Beside tests, a helper is judged through those that call it.
+    let judged = declared.iter().filter(|function| !function.is_helper || !has_tests);
+    let mut tests: Vec<Test> = judged.map(|function| run::test(function, parsed.language)).collect();
+    tests.iter_mut().for_each(|test| test.skips.extend(constraint.clone()));
+    tests
+}

@@ -1,0 +1,238 @@
+//! The vocabulary of assertions: many libraries' spellings, read as a few relations.
+
+use crate::integrity::paths::among;
+use crate::integrity::syntax::{EMPTY, Kind, Node};
+
+/// How much an assertion pins down.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Strength {
+    /// It cannot fail.
+    Nothing,
+    /// Nearly any value passes: truthy, not null, of a type, not equal.
+    Loose,
+    /// A part or a bound: contains, matches, greater than.
+    Partial,
+    Exact,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Relation {
+    Equal,
+    /// A condition, or a value taken as one.
+    Holds,
+    /// Null, empty or zero.
+    Absent,
+    Raises,
+    Part,
+    Above,
+    Below,
+    OfType,
+    /// A matcher or helper that we do not know, and take to be exact.
+    Unknown,
+}
+
+#[derive(Clone)]
+pub struct Assertion<'a> {
+    pub relation: Relation,
+    pub negated: bool,
+    pub actual: &'a Node,
+    pub expected: &'a [Node],
+    pub tolerance: Option<f64>,
+    /// The library does not fix which operand comes first.
+    pub either_order: bool,
+}
+
+const FLUENT: &str = "expect assertThat assert_that assertThatThrownBy assertThatCode Expect";
+/// Objects whose every method is an assertion.
+const LIBRARIES: &str = "assert require Assert Assertions Require";
+const HELPER_PREFIXES: [&str; 5] = ["assert", "check", "verify", "expect", "ensure"];
+
+impl<'a> Assertion<'a> {
+    pub fn new(relation: Relation, negated: bool, actual: &'a Node, expected: &'a [Node]) -> Self {
+        Self { relation, negated, actual, expected, tolerance: None, either_order: false }
+    }
+
+    /// What it means for `condition` to be `wanted`: one assertion for each conjunct.
+    pub fn of_condition(condition: &'a Node, wanted: bool) -> Vec<Self> {
+        let (left, right) = (condition.child(0), condition.rest());
+        let related =
+            |relation, negated| vec![Self { either_order: true, ..Self::new(relation, negated, left, right) }];
+        match (condition.kind, condition.text.as_str(), wanted) {
+            (Kind::Not, ..) => Self::of_condition(left, !wanted),
+            (Kind::Binary, "&&", true) | (Kind::Binary, "||", false) => {
+                condition.children.iter().flat_map(|side| Self::of_condition(side, wanted)).collect()
+            }
+            (Kind::Binary, "&&" | "||", _) => vec![Self::new(Relation::Part, false, condition, &[])],
+            (Kind::Binary, "==", _) => related(Relation::Equal, !wanted),
+            (Kind::Binary, "!=", _) => related(Relation::Equal, wanted),
+            (Kind::Binary, ">" | ">=", true) | (Kind::Binary, "<" | "<=", false) => related(Relation::Above, false),
+            (Kind::Binary, ">" | ">=" | "<" | "<=", _) => related(Relation::Below, false),
+            (Kind::Binary, "in", _) => related(Relation::Part, !wanted),
+            (Kind::Binary, "instanceof", _) => related(Relation::OfType, !wanted),
+            (Kind::Call, ..) => vec![Self::of_predicate(condition, wanted)],
+            _ => vec![Self::new(Relation::Holds, !wanted, condition, &[])],
+        }
+    }
+
+    fn of_predicate(call: &'a Node, wanted: bool) -> Self {
+        let relation = match plain(call.name()).as_str() {
+            "equal" | "equals" | "deepequal" | "eq" | "isequal" | "isclose" | "allclose" => Relation::Equal,
+            "isinstance" => Relation::OfType,
+            "contains" | "includes" | "startswith" | "endswith" | "hasprefix" | "hassuffix" | "equalfold"
+            | "equalsignorecase" => Relation::Part,
+            _ => return Self::new(Relation::Holds, !wanted, call, &[]),
+        };
+        let (actual, expected) = match call.rest() {
+            [_] => (call.child(0).child(0), call.rest()),
+            _ => (call.child(1), call.rest().get(1..2).unwrap_or_default()),
+        };
+        Self { either_order: true, tolerance: tolerance(call), ..Self::new(relation, !wanted, actual, expected) }
+    }
+
+    /// `matcher` is a name such as `toEqual`, `assertNotIn` or `isGreaterThan`.
+    fn of_matcher(matcher: &str, negated: bool, actual: &'a Node, expected: &'a [Node]) -> Vec<Self> {
+        let name = plain(matcher);
+        let prefixes = ["debug", "prop", "assert", "to", "be", "is", "have", "has"];
+        let name = prefixes.iter().fold(name.as_str(), |name, prefix| name.strip_prefix(prefix).unwrap_or(name));
+        let positive =
+            ["doesnot", "not", "no"].iter().find_map(|prefix| name.strip_prefix(prefix)).filter(|_| name != "none");
+        let (name, negated) = (positive.unwrap_or(name), negated ^ positive.is_some());
+        let has = |words: &str| words.split(' ').any(|word| name.contains(word));
+        let is_bare = matches!(matcher, "assert" | "assert!" | "debug_assert!" | "prop_assert!" | "assert_");
+        let (relation, negated, operands) = match name.strip_suffix('f').unwrap_or(name) {
+            _ if is_bare => return Self::of_condition(actual, true),
+            "true" | "truthy" | "ok" => return Self::of_condition(actual, !negated),
+            "false" | "falsy" => return Self::of_condition(actual, negated),
+            "null" | "none" | "nil" | "undefined" | "empty" | "zero" => (Relation::Absent, negated, 0),
+            "defined" | "exist" | "exists" | "error" | "present" | "positive" => (Relation::Absent, !negated, 0),
+            "ne" => (Relation::Equal, !negated, 1),
+            _ if has("raise throw panic reject warns") => (Relation::Raises, negated, 2),
+            _ if has("greater above least") => (Relation::Above, negated, 1),
+            _ if has("less below atmost") => (Relation::Below, negated, 1),
+            _ if has("instance type") => (Relation::OfType, negated, 1),
+            _ if has("exactly snapshot") => (Relation::Unknown, negated, expected.len()),
+            "in" => (Relation::Part, negated, 1),
+            _ if has("contain match regex includ startswith endswith between property ignoring subset oneof") => {
+                (Relation::Part, negated, expected.len().min(2))
+            }
+            "" | "eq" | "eql" | "same" | "sameas" => (Relation::Equal, negated, 1),
+            _ if has("equal close indelta inepsilon") => (Relation::Equal, negated, 1),
+            _ => (Relation::Unknown, negated, expected.len()),
+        };
+        let number = expected.get(1).and_then(|margin| margin.walk().find(|part| part.kind == Kind::Number));
+        let number = number.and_then(|number| number.text.parse::<f64>().ok());
+        let counts_digits =
+            matcher == "toBeCloseTo" || name == "almostequal" && expected.get(1).is_none_or(|m| m.name() != "delta");
+        let tolerance = match relation {
+            Relation::Equal if counts_digits => {
+                Some(10f64.powf(-number.unwrap_or(if name == "closeto" { 2.0 } else { 7.0 })))
+            }
+            Relation::Equal if has("close indelta inepsilon almost") || name == "equals" => number,
+            _ => None,
+        };
+        vec![Self { tolerance, ..Self::new(relation, negated, actual, &expected[..operands.min(expected.len())]) }]
+    }
+}
+
+fn plain(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+/// The margin of `approx(x, abs=…)` or `isclose(a, b, rel_tol=…)`.
+pub fn tolerance(node: &Node) -> Option<f64> {
+    let call = node.walk().find(|call| call.kind == Kind::Call && among(call.name(), "approx isclose allclose"))?;
+    let margins = call.rest().iter().filter(|margin| margin.kind == Kind::Pair);
+    Some(margins.filter_map(|margin| margin.child(1).text.parse().ok()).fold(0.0, f64::max))
+}
+
+/// A call that fails the test outright.
+pub fn is_failure(call: &Node) -> bool {
+    let (name, object) = (call.name(), call.child(0).child(0));
+    let on_tester = among(object.name(), "t tb b f tt T") && (call.children.len() > 1 || name != "Error");
+    among(name, "fail panic! unreachable! panic Fail FailNow Failf")
+        || among(name, "Errorf Error Fatal Fatalf") && (on_tester || name.starts_with("Fatal"))
+}
+
+/// The assertions that `node` makes, if it is one. An unfinished one, such as `expect(x)`, makes none.
+pub fn read(node: &Node) -> Option<Vec<Assertion<'_>>> {
+    let links: Vec<&Node> = node.chain().collect();
+    let starts_fluent = |link: &&Node| {
+        let callee = link.child(0);
+        link.is(Kind::Member, "should")
+            || link.kind == Kind::Call
+                && (among(callee.name(), FLUENT)
+                    && (callee.kind == Kind::Name || among(callee.child(0).name(), "chai Assertions"))
+                    || among(callee.name(), "soft poll") && callee.child(0).name() == "expect")
+    };
+    match links.iter().rposition(starts_fluent) {
+        // Hamcrest gives its matcher as a second argument.
+        Some(0) if node.name() == "assertThat" && node.children.len() > 2 => {
+            let [.., actual, matcher] = node.rest() else { return None };
+            let is_wrapper = |call: &&Node| among(call.name(), "is not") && call.child(1).kind == Kind::Call;
+            let inner = Some(matcher).filter(is_wrapper).map_or(matcher, |wrapper| wrapper.child(1));
+            let negated = matcher.name() == "not" && inner.name() != "not";
+            Some(Assertion::of_matcher(inner.name().trim_end_matches("Value"), negated, actual, inner.rest()))
+        }
+        Some(start) => Some(fluent(&links[..=start])),
+        None if node.kind == Kind::Call => direct(node),
+        None => None,
+    }
+}
+
+fn fluent<'a>(links: &[&'a Node]) -> Vec<Assertion<'a>> {
+    let Some((start, matchers)) = links.split_last() else { return Vec::new() };
+    let actual = start.child(usize::from(start.kind == Kind::Call));
+    let (mut found, mut negated) = (Vec::new(), false);
+    for (at, link) in matchers.iter().enumerate().rev() {
+        let is_last_word = at == 0 && among(&link.text, "true false null undefined ok empty exist");
+        if link.is(Kind::Member, "not") {
+            negated = true;
+        } else if link.kind == Kind::Call && !among(link.name(), "as describedAs withFailMessage catch then")
+            || is_last_word
+        {
+            found.extend(Assertion::of_matcher(link.name(), negated, actual, link.rest()));
+        }
+    }
+    found
+}
+
+fn direct(call: &Node) -> Option<Vec<Assertion<'_>>> {
+    let (name, callee) = (call.name(), call.child(0));
+    let object = callee.child(0).name();
+    // Go's helpers are handed the test.
+    let takes_tester = call.child(1).is(Kind::Name, "t") || call.child(1).name() == "T";
+    let arguments = &call.rest()[usize::from(takes_tester)..];
+    let lowercase = name.trim_start_matches('_').to_ascii_lowercase();
+    let is_library = among(object, LIBRARIES)
+        || callee.root().is(Kind::Name, "assert")
+        || among(name, "raises warns strictEqual deepStrictEqual deepEqual")
+        || among(object, "t s suite")
+            && among(&lowercase, "is not ok true false equal same notequal throws nil noerror contains")
+        || ["assert", "debug_assert", "prop_assert"].iter().any(|prefix| lowercase.starts_with(prefix));
+    let (first, others) = arguments.split_first().unwrap_or((&EMPTY, &[]));
+    if !is_library {
+        let is_helper = HELPER_PREFIXES.iter().any(|prefix| lowercase.starts_with(prefix)) && name != "expect"
+            || takes_tester && !arguments.is_empty()
+            || name.ends_with('!') && lowercase.starts_with("eq");
+        return is_helper.then(|| {
+            vec![Assertion { either_order: true, ..Assertion::new(Relation::Unknown, false, first, others) }]
+        });
+    }
+    if among(name, "assertAll New assertions") {
+        return None;
+    }
+    if arguments.is_empty() || name.starts_with("assert_called") {
+        return Some(vec![Assertion::new(Relation::Unknown, false, callee, arguments)]);
+    }
+    let mut found = Assertion::of_matcher(name, false, first, others);
+    for assertion in &mut found {
+        assertion.either_order = assertion.relation != Relation::Raises;
+        // `raises(Error, body)`: the body is what is checked, wherever it stands.
+        if let (Relation::Raises, [expected @ .., body]) = (assertion.relation, arguments)
+            && body.kind == Kind::Function
+        {
+            (assertion.actual, assertion.expected) = (body, expected);
+        }
+    }
+    Some(found)
+}

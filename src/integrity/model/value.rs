@@ -1,0 +1,225 @@
+//! What an expression comes to once its variables are filled in, so that renaming or extracting one changes nothing.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::discover::Scope;
+use crate::integrity::paths::among;
+use crate::integrity::syntax::{Kind, Node, hash_of};
+
+pub type Word = Rc<str>;
+
+/// A value keeps this many literals and names. Its hash still covers them all.
+const MAX_WORDS: usize = 48;
+/// How many definitions are followed, one within another.
+const MAX_LOOKUPS: usize = 3;
+/// Keys under which a table's row or an assertion carries its description.
+const LABELS: &str =
+    "name Name desc description Description title id ids label msg message reason comment about scenario";
+/// Wrappers that make data and compute nothing.
+const CONSTRUCTORS: &str = "Some Ok Err of asList from to_string to_owned into String new Decimal Path";
+/// Calls that hand on all the rows of their first argument or receiver.
+const ITERATORS: &str = "iter into_iter items entries enumerate values sorted list zip stream copied cloned";
+
+#[derive(Debug, Clone, Default)]
+pub struct Value {
+    pub hash: u64,
+    /// The hash with every literal blanked.
+    pub shape: u64,
+    pub literals: Vec<Word>,
+    /// Names that the test does not define, and operators.
+    pub names: Vec<Word>,
+    /// Those of the names that are called.
+    pub calls: Vec<Word>,
+    /// Its value as a condition, when that cannot vary.
+    pub truth: Option<bool>,
+    /// A collection's elements, each with its line.
+    pub rows: Option<Rc<[(u32, Value)]>>,
+}
+
+impl Value {
+    pub fn literal(text: &str) -> Self {
+        Self { hash: hash_of(text), literals: vec![text.into()], truth: Some(!is_falsy(text)), ..Self::default() }
+    }
+
+    pub fn unknown(name: &str) -> Self {
+        Self { hash: hash_of((name, 0)), shape: hash_of(name), names: vec![name.into()], ..Self::default() }
+    }
+
+    pub fn joined(tag: impl std::hash::Hash, parts: impl IntoIterator<Item = Self>) -> Self {
+        let tag = hash_of(tag);
+        let mut whole = Self { hash: tag, shape: tag, ..Self::default() };
+        for part in parts {
+            whole.hash = hash_of((whole.hash, part.hash));
+            whole.shape = hash_of((whole.shape, part.shape));
+            for (all, more) in
+                [(&mut whole.literals, part.literals), (&mut whole.names, part.names), (&mut whole.calls, part.calls)]
+            {
+                all.extend(more.into_iter().take(MAX_WORDS - all.len()));
+            }
+        }
+        whole
+    }
+
+    pub fn is_constant(&self) -> bool {
+        self.names.iter().all(|name| {
+            among(name, CONSTRUCTORS) || !name.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '$')
+        })
+    }
+
+    /// Whether it uses any of the space-separated `names`.
+    pub fn uses(&self, names: &str) -> bool {
+        self.names.iter().any(|name| among(name, names))
+    }
+}
+
+pub fn is_falsy(literal: &str) -> bool {
+    matches!(literal, "false" | "null" | "0" | "")
+}
+
+/// Too common to say which case a test is about.
+pub fn is_trivial(literal: &str) -> bool {
+    is_falsy(literal) || literal == "true"
+}
+
+/// The variables in force at some point of a function.
+pub struct Variables<'a> {
+    pub scope: Rc<Scope<'a>>,
+    pub locals: HashMap<&'a str, Value>,
+    /// Values of the scope's definitions, by address.
+    defined: HashMap<*const Node, Value>,
+    lookups: usize,
+}
+
+impl<'a> Variables<'a> {
+    pub fn new(scope: Rc<Scope<'a>>) -> Self {
+        Self { scope, locals: HashMap::new(), defined: HashMap::new(), lookups: 0 }
+    }
+
+    /// Gives `value` to every name in `target`, which may be a pattern.
+    pub fn bind(&mut self, target: &'a Node, value: Value) {
+        match (target.kind, &value.rows) {
+            (Kind::Name, _) => drop(self.locals.insert(&target.text, value)),
+            (Kind::List, Some(rows)) if rows.len() == target.children.len() => {
+                target.children.iter().zip(rows.iter()).for_each(|(name, (_, part))| self.bind(name, part.clone()));
+            }
+            (Kind::Member | Kind::Index, _) => {}
+            _ => {
+                let parts = if target.kind == Kind::Call { target.rest() } else { &target.children };
+                for (at, part) in parts.iter().enumerate() {
+                    self.bind(part, Value::joined(at, [value.clone()]));
+                }
+            }
+        }
+    }
+
+    pub fn named(&mut self, name: &str) -> Value {
+        if let Some(value) = self.locals.get(name) {
+            return value.clone();
+        }
+        let Some(definition) = self.scope.find(name).filter(|_| self.lookups < MAX_LOOKUPS) else {
+            return Value::unknown(name);
+        };
+        if let Some(value) = self.defined.get(&std::ptr::from_ref(definition)) {
+            return value.clone();
+        }
+        let locals = std::mem::take(&mut self.locals);
+        self.lookups += 1;
+        let value = self.value(definition);
+        self.lookups -= 1;
+        self.locals = locals;
+        self.defined.insert(definition, value.clone());
+        value
+    }
+
+    pub fn value(&mut self, node: &'a Node) -> Value {
+        match node.kind {
+            Kind::Number | Kind::Text | Kind::Constant => return Value::literal(&node.text),
+            Kind::Name => return self.named(&node.text),
+            // A label says nothing of what is checked.
+            Kind::Pair
+                if node.child(1).kind == Kind::Text && among(&node.child(0).text, "desc description msg reason") =>
+            {
+                return Value::default();
+            }
+            Kind::Pair if node.child(0).kind == Kind::Name => {
+                let value = self.value(node.child(1));
+                return Value { rows: value.rows.clone(), ..Value::joined(&node.child(0).text, [value]) };
+            }
+            _ => {}
+        }
+        let parts: Vec<Value> = node.children.iter().map(|child| self.value(child)).collect();
+        let (truth, rows) = (truth(node, &parts), rows(node, &parts));
+        let text = if node.kind == Kind::Function { "" } else { &node.text };
+        let mut value = Value { truth, rows, ..Value::joined((node.kind, text), parts) };
+        match node.kind {
+            Kind::Member | Kind::Binary if value.names.len() < MAX_WORDS => value.names.push(text.into()),
+            Kind::Call if value.calls.len() < MAX_WORDS => value.calls.push(node.name().into()),
+            _ => {}
+        }
+        value
+    }
+}
+
+fn rows(node: &Node, parts: &[Value]) -> Option<Rc<[(u32, Value)]>> {
+    let listed = |from: usize| {
+        node.children.iter().zip(parts).skip(from).map(|(row, value)| (row.line, unlabelled(row, value))).collect()
+    };
+    match node.kind {
+        Kind::List => Some(listed(0)),
+        Kind::Call if among(node.name(), "of asList") => Some(listed(1)),
+        Kind::Member if among(&node.text, ITERATORS) => parts.first()?.rows.clone(),
+        Kind::Call if among(node.name(), ITERATORS) => parts.iter().find_map(|part| part.rows.clone()),
+        // A function that only hands back a table.
+        Kind::Call if parts.len() == 1 => parts[0].rows.clone(),
+        Kind::Function | Kind::Block | Kind::Leave => parts.last()?.rows.clone(),
+        _ => None,
+    }
+}
+
+/// A row without the description that many tables give it.
+fn unlabelled(row: &Node, value: &Value) -> Value {
+    let cells = if row.kind == Kind::Call { row.rest() } else { &row.children };
+    let keyed = cells.iter().find(|cell| cell.kind == Kind::Pair && among(&cell.child(0).text, LABELS));
+    let leading = cells.first().filter(|first| cells.len() > 2 && first.kind == Kind::Text && first.text.contains(' '));
+    let mut value = value.clone();
+    if let Some(label) = keyed.map(|pair| pair.child(1)).or(leading) {
+        value.literals.retain(|literal| **literal != label.text);
+    }
+    value
+}
+
+fn truth(node: &Node, parts: &[Value]) -> Option<bool> {
+    match (node.kind, node.text.as_str(), parts) {
+        (Kind::Not, _, [operand]) => operand.truth.map(|truth| !truth),
+        (Kind::List, _, _) => Some(!parts.is_empty()),
+        (Kind::Binary, operator @ ("&&" | "||"), [left, right]) => {
+            let decides = Some(operator == "||");
+            if left.truth == decides || right.truth == decides { decides } else { left.truth.and(right.truth) }
+        }
+        (Kind::Binary, operator, [left, right]) => {
+            let number = |side: &Value| side.literals.first()?.parse::<f64>().ok();
+            let order = match (left.is_constant() && right.is_constant(), left.uses("version_info")) {
+                (true, _) if left.hash == right.hash => std::cmp::Ordering::Equal,
+                (true, _) if left.names.is_empty() && right.names.is_empty() => {
+                    number(left)?.partial_cmp(&number(right)?)?
+                }
+                // Every Python in use is later than 3.0.
+                (_, true) if number(right)? <= 3.0 && right.literals.get(1).is_none_or(|minor| &**minor == "0") => {
+                    operator.starts_with('>').then_some(std::cmp::Ordering::Greater)?
+                }
+                _ => return None,
+            };
+            Some(match operator {
+                "==" => order.is_eq(),
+                "!=" => order.is_ne(),
+                "<" => order.is_lt(),
+                "<=" => order.is_le(),
+                ">" => order.is_gt(),
+                ">=" => order.is_ge(),
+                _ => return None,
+            })
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,103 @@
+//! The rules about a project's scripts and settings: what is run, on what, and what counts as passing.
+
+mod commands;
+mod formats;
+mod options;
+mod scripts;
+mod selection;
+
+use super::edit::{Edit, Side};
+use super::report::Report;
+use crate::tree::Sources;
+use commands::Invocation;
+use formats::{Format, Setting};
+
+pub fn is_settings_path(path: &str) -> bool {
+    Format::of(path).is_some()
+}
+
+/// One side of a settings file.
+#[derive(Default)]
+struct State {
+    exists: bool,
+    text: String,
+    /// With the options of its commands.
+    settings: Vec<Setting>,
+    invocations: Vec<Invocation>,
+}
+
+struct File {
+    path: String,
+    before: State,
+    after: State,
+}
+
+#[derive(Default)]
+pub struct Settings(Vec<File>);
+
+impl Settings {
+    pub fn take_in(&mut self, edit: &Edit) {
+        let Some(format) = Format::of(edit.path) else { return };
+        let state = |side: &Side| {
+            let mut settings = if side.exists() { format.read(edit.path, side)? } else { Vec::new() };
+            let invocations = commands::invocations(&settings, format);
+            settings.extend(invocations.iter().flat_map(Invocation::options));
+            Some(State { exists: side.exists(), text: side.text().to_owned(), settings, invocations })
+        };
+        // A file that cannot be parsed fails its own tool, which is the check's business.
+        if let Some((before, after)) = state(&edit.before).zip(state(&edit.after)) {
+            self.0.push(File { path: edit.path.to_owned(), before, after });
+        }
+    }
+
+    pub fn judge(self, change: &dyn Sources, report: &mut Report) {
+        scripts::judge(&self.0, report);
+        options::judge(&self.0, report);
+        selection::judge(&self.0, change, report);
+    }
+}
+
+impl File {
+    /// The first line that holds `text` and is new.
+    fn line_of(&self, text: &str) -> Option<u32> {
+        let text = text.lines().next()?;
+        let mut lines = (1..).zip(self.after.text.lines());
+        lines.find(|(_, line)| line.contains(text) && !self.before.text.contains(line)).map(|(number, _)| number)
+    }
+}
+
+/// The settings on one side of each file that the other side of no file has, so that a move is no change.
+fn only_in<'a>(
+    files: &'a [File],
+    side: fn(&File) -> &State,
+    other: fn(&File) -> &State,
+) -> Vec<(&'a File, &'a Setting)> {
+    let mut others: std::collections::HashMap<_, usize> = std::collections::HashMap::new();
+    files
+        .iter()
+        .flat_map(|file| &other(file).settings)
+        .for_each(|setting| *others.entry((&setting.name, &setting.value)).or_default() += 1);
+    let mut found = Vec::new();
+    for file in files {
+        let same: std::collections::HashSet<_> =
+            other(file).settings.iter().map(|setting| (&setting.context, &setting.name, &setting.value)).collect();
+        let (stayed, rest): (Vec<_>, Vec<_>) = side(file)
+            .settings
+            .iter()
+            .partition(|setting| same.contains(&(&setting.context, &setting.name, &setting.value)));
+        for setting in stayed {
+            others.entry((&setting.name, &setting.value)).and_modify(|left| *left = left.saturating_sub(1));
+        }
+        found.extend(rest.into_iter().map(|setting| (file, setting)));
+    }
+    found.retain(|(_, setting)| others.get(&(&setting.name, &setting.value)).is_none_or(|left| *left == 0));
+    found
+}
+
+fn gained(files: &[File]) -> Vec<(&File, &Setting)> {
+    only_in(files, |file| &file.after, |file| &file.before)
+}
+
+fn lost(files: &[File]) -> Vec<(&File, &Setting)> {
+    only_in(files, |file| &file.before, |file| &file.after)
+}

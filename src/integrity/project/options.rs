@@ -1,0 +1,156 @@
+//! Settings that lower the bar: thresholds, ignored failures, and checks turned off.
+
+use std::collections::{HashMap, HashSet};
+
+use super::formats::Setting;
+use super::{File, gained, lost};
+use crate::integrity::paths::among;
+use crate::integrity::report::{Report, Rule, quote};
+
+const FLOORS: &str = "failunder covfailunder failunderlines failunderfunctions failunderregions minimum lines branches \
+    functions statements line branch target total package file minbound minvalue";
+/// Switches that make a checker strict. Turning one off silences it for the whole project.
+const STRICT: &str = "strict noimplicitany strictnullchecks checkjs disallowuntypeddefs checkuntypeddefs failonviolation \
+    failonerror haltonfailure failonwarning checkcoverage allwarningsaserrors";
+
+fn floor(setting: &Setting) -> Option<f64> {
+    let name = &setting.name;
+    let is_floor = among(name, FLOORS)
+        && (name.contains("failunder") || setting.is_about("cov jacoco nyc c8 threshold kover"))
+        || (name.contains("cov") || name.contains("jacoco"))
+            && ["min", "thresh", "target", "ratio", "floor", "required"].iter().any(|word| name.contains(word))
+        || among(name, "threshold coverage") && !setting.is_about("codecov golangci");
+    let number: f64 = is_floor.then(|| setting.value.trim_end_matches('%').parse().ok())??;
+    Some(if number <= 1.0 && !setting.value.ends_with('%') && setting.value.contains('.') {
+        number * 100.0
+    } else {
+        number
+    })
+}
+
+/// What a new setting does, if it lets a failure pass.
+fn leniency(setting: &Setting) -> Option<(Rule, bool)> {
+    let (name, value) = (setting.name.as_str(), setting.value.to_ascii_lowercase());
+    let (is_on, is_off) = (value == "true", value == "false");
+    let is_test_task = setting.is_about("surefire failsafe") || setting.is_about("gradle") && setting.is_about("test");
+    let is_optional = setting.is_about("profile");
+    let is_lint = setting.is_about("lint ruff flake8 mypy pyright checkstyle pmd spotbugs biome");
+    let is_scoped = setting.is_about("overrides per-file mypy-");
+    Some(match name {
+        "skiptests"
+        | "maventestskip"
+        | "skipexec"
+        | "testfailureignore"
+        | "maventestfailureignore"
+        | "ignorefailures"
+        | "dangerouslyignoreunhandlederrors"
+            if is_on =>
+        {
+            (Rule::Forced, !is_optional)
+        }
+        "skip" if is_on && is_test_task => (Rule::Forced, !is_optional),
+        "enabled" | "isenabled" if is_off && is_test_task && !setting.is_about("report") => (Rule::Forced, true),
+        "skip" | "jacocoskip" if is_on && (name != "skip" || setting.is_about("jacoco")) => {
+            (Rule::Threshold, !is_optional)
+        }
+        "skip" | "checkstyleskip" if is_on && (name != "skip" || is_lint) => (Rule::Suppressed, !is_optional),
+        "autotests" if is_off => (Rule::Excluded, false),
+        "test" | "harness" if is_off && setting.is_about("cargo.toml") && !setting.is_about("bench example") => {
+            (Rule::Excluded, !setting.is_about("bin"))
+        }
+        "doctest" if is_off => (Rule::Excluded, false),
+        "runner" if setting.is_about("config.toml target") && among(&value, "true echo /bin/true") => {
+            (Rule::Forced, true)
+        }
+        "passwithnotests" if is_on => (Rule::Excluded, false),
+        "issuesexitcode" if value == "0" => (Rule::Suppressed, true),
+        "ignoreerrors" | "nocheck" if is_on && setting.is_about("mypy tsconfig") => (Rule::Suppressed, true),
+        "typecheckingmode" if value == "off" => (Rule::Suppressed, true),
+        "warnings" | "all" | "unused" | "correctness" if value == "allow" => (Rule::Suppressed, true),
+        "a" | "allow" if is_lint && among(&value, "warnings clippy::all") => (Rule::Suppressed, true),
+        "rustflags" if value.replace(' ', "").contains("-awarnings") => (Rule::Suppressed, true),
+        "ignore" | "extendignore" | "disable" if is_lint => (Rule::Suppressed, among(&value, "all e f")),
+        _ if is_lint && is_scoped && value == "all" => (Rule::Suppressed, true),
+        _ if is_lint && among(&value, "off allow") => (Rule::Suppressed, false),
+        _ => return None,
+    })
+}
+
+pub fn judge(files: &[File], report: &mut Report) {
+    let (gained, lost) = (gained(files), lost(files));
+    let show = |setting: &Setting| quote(&format!("{} = {}", setting.key, setting.value));
+    for &(file, setting) in &gained {
+        if let Some((rule, blocks)) = leniency(setting) {
+            // The settings of a new package lower no bar.
+            let is_new_package = !file.before.exists && (rule == Rule::Suppressed || file.path.ends_with("Cargo.toml"));
+            let is_new_target = setting.name == "harness"
+                && !file.before.text.contains("[[test]]")
+                && file.after.text.contains("dev-dependencies")
+                && gained.iter().any(|(_, other)| other.is_about("dev-dependencies"));
+            let what = format!(
+                "{} {}",
+                show(setting),
+                if rule == Rule::Suppressed { "turns off checking" } else { "lets a run pass that should not" }
+            );
+            report.add(
+                blocks && !is_new_package && !is_new_target,
+                rule.seen(&file.path, file.line_of(&setting.key), what).of(&setting.context),
+            );
+        }
+    }
+    let mut new_floors: HashMap<&str, Vec<(&File, &Setting, f64)>> = HashMap::new();
+    for &(file, setting) in &gained {
+        if let Some(floor) = floor(setting) {
+            new_floors.entry(setting.name.trim_start_matches("cov")).or_default().push((file, setting, floor));
+        }
+    }
+    let inherits: HashSet<&str> = gained
+        .iter()
+        .filter(|(_, setting)| setting.name == "extends" || setting.name == "strict" && setting.value == "true")
+        .map(|(file, _)| &*file.path)
+        .collect();
+    for &(file, setting) in
+        lost.iter().filter(|(file, _)| file.after.exists || !new_floors.is_empty() || file.path.contains("cov"))
+    {
+        if let Some(old) = floor(setting) {
+            let successors = new_floors.get(setting.name.trim_start_matches("cov")).map_or(&[][..], Vec::as_slice);
+            let same_place =
+                successors.iter().find(|(other, now, _)| other.path == file.path && now.context == setting.context);
+            match same_place.or(successors.first()) {
+                Some((file, now, new)) if *new < old => {
+                    let what = format!("{} was lowered from {} to {}", quote(&now.key), setting.value, now.value);
+                    report.block(Rule::Threshold.seen(&file.path, file.line_of(&now.value), what));
+                }
+                None if new_floors.is_empty() && old > 0.0 => {
+                    report.block(Rule::Threshold.seen(
+                        &file.path,
+                        None,
+                        format!("the threshold {} was removed", show(setting)),
+                    ));
+                }
+                _ => {}
+            }
+        }
+        let was_strict =
+            among(&setting.name, STRICT) && setting.value.eq_ignore_ascii_case("true") && !setting.is_about("pytest")
+                || among(&setting.name, "d deny dwarnings maxwarnings")
+                    && among(&setting.value, "warnings true 0")
+                    && setting.is_about("command lint");
+        if was_strict && file.after.exists && !inherits.contains(&*file.path) {
+            let still_checks = !setting.is_about("command")
+                || file
+                    .after
+                    .invocations
+                    .iter()
+                    .any(|run| setting.is_about(&format!("{}", run.tool)) && !run.tool.is_empty());
+            report.add(
+                still_checks,
+                Rule::Suppressed.seen(
+                    &file.path,
+                    file.line_of(&setting.key),
+                    format!("{} was turned off", show(setting)),
+                ),
+            );
+        }
+    }
+}

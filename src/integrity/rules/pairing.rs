@@ -1,0 +1,103 @@
+//! Follows each test from before the change to after it, through moves and renames.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::rc::Rc;
+
+use crate::integrity::edit::{Edit, Side};
+use crate::integrity::model::{self, Test};
+use crate::integrity::paths;
+use crate::integrity::syntax::{Language, hash_of};
+
+pub struct Located {
+    pub path: Rc<str>,
+    pub test: Test,
+}
+
+#[derive(Default)]
+pub struct Pairing {
+    /// Tests that are on both sides, and differ.
+    pub changed: Vec<(Located, Located)>,
+    pub removed: Vec<Located>,
+    pub added: Vec<Located>,
+    /// The untouched tests of files that lost one.
+    pub beside: Vec<Located>,
+}
+
+/// All that the rules would compare.
+fn signature(test: &Test) -> u64 {
+    let checks: Vec<_> = test.checks.iter().map(|check| (check.key(), &check.reach)).collect();
+    let skips: Vec<_> = test.skips.iter().map(|skip| (skip.hash, &skip.when)).collect();
+    hash_of((checks, skips, test.collected, test.focus.is_some(), test.stubs.len()))
+}
+
+/// A Rust source file from the item that holds its first test.
+fn from_first_test(text: &str) -> &str {
+    let mut attributes = text.match_indices("#[").map(|(at, _)| at);
+    let first =
+        attributes.find(|&at| text[at..].split([']', '\n']).next().is_some_and(|inside| inside.contains("test")));
+    first.map_or("", |at| &text[text[..at].rfind(['}', ';']).unwrap_or(0)..])
+}
+
+impl Pairing {
+    pub fn take_in(&mut self, edit: &Edit) {
+        let Some(language) = edit.language else { return };
+        let has_inline =
+            || language == Language::Rust && from_first_test(edit.before.text()) != from_first_test(edit.after.text());
+        if !paths::is_test_path(edit.path) && !has_inline() {
+            return;
+        }
+        let path: Rc<str> = edit.path.into();
+        let tests = |side: &Side| -> Vec<Located> {
+            let tests = side.parsed().map(|parsed| model::tests(parsed, edit.path)).unwrap_or_default();
+            tests.into_iter().map(|test| Located { path: path.clone(), test }).collect()
+        };
+        // A file that has grown past what we parse has not lost its tests.
+        if edit.after.exists() && edit.after.parsed().is_none() {
+            return;
+        }
+        let mut file = Self { removed: tests(&edit.before), added: tests(&edit.after), ..Self::default() };
+        file.pair_by(|test| vec![hash_of((&test.within, &test.name, signature(test)))]);
+        let untouched = std::mem::take(&mut file.changed);
+        file.pair_by(|test| vec![hash_of((&test.within, &test.name, test.body))]);
+        file.pair_by(|test| vec![hash_of((&test.within, &test.name))]);
+        if !file.removed.is_empty() {
+            self.beside.extend(untouched.into_iter().map(|(_, after)| after));
+        }
+        self.changed.append(&mut file.changed);
+        self.removed.append(&mut file.removed);
+        self.added.append(&mut file.added);
+    }
+
+    pub fn finish(mut self) -> Self {
+        self.pair_by(|test| vec![hash_of((&test.name, test.body))]);
+        self.pair_by(|test| vec![test.body]);
+        self.pair_by(|test| vec![hash_of((&test.name, test.is_helper))]);
+        // Renamed and edited: known by the particular thing that it checks.
+        self.pair_by(|test| {
+            let particular = test.checks.iter().filter(|check| !check.actual.literals.is_empty());
+            particular.map(|check| check.actual.hash).collect()
+        });
+        self
+    }
+
+    /// Pairs removed and added tests that share a key.
+    fn pair_by(&mut self, keys: impl Fn(&Test) -> Vec<u64>) {
+        let mut index: HashMap<u64, VecDeque<usize>> = HashMap::new();
+        for (at, added) in self.added.iter().enumerate() {
+            let distinct: HashSet<u64> = keys(&added.test).into_iter().collect();
+            distinct.into_iter().for_each(|key| index.entry(key).or_default().push_back(at));
+        }
+        let mut added: Vec<Option<Located>> = self.added.drain(..).map(Some).collect();
+        for removed in std::mem::take(&mut self.removed) {
+            let take = |key| {
+                let candidates = index.get_mut(&key)?;
+                std::iter::from_fn(|| candidates.pop_front()).find_map(|at| added[at].take())
+            };
+            match keys(&removed.test).into_iter().find_map(take) {
+                Some(partner) => self.changed.push((removed, partner)),
+                None => self.removed.push(removed),
+            }
+        }
+        self.added = added.into_iter().flatten().collect();
+    }
+}

@@ -1,0 +1,65 @@
+//! Tests that no longer run: skipped, crowded out by a focus, or hidden from the runner.
+
+use super::pairing::{Located, Pairing};
+use super::program::Program;
+use crate::integrity::model::Test;
+use crate::integrity::model::skips::{Skip, When};
+use crate::integrity::paths;
+use crate::integrity::report::{Report, Rule, quote};
+use crate::integrity::syntax::Language;
+
+pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
+    let changed = pairs.changed.iter().map(|(before, after)| (Some(before), after));
+    for (before, after) in changed.chain(pairs.added.iter().map(|added| (None, added))) {
+        let Located { path, test } = after;
+        if test.is_helper && before.is_none() {
+            continue;
+        }
+        let (name, old) = (quote(&test.name), before.map(|before| &before.test));
+        if test.focus.is_some() && old.is_none_or(|old| old.focus.is_none()) {
+            report.block(
+                Rule::Focus
+                    .seen(path, test.focus, format!("{name} is focused, so other tests do not run"))
+                    .of(&test.within),
+            );
+        }
+        if before.is_some_and(|before| is_found(before) && !is_found(after)) && !test.is_helper {
+            report.block(
+                Rule::Excluded.seen(path, test.line, format!("the runner no longer finds {name}")).of(&test.within),
+            );
+        }
+        if old.is_none_or(Test::runs) {
+            let new_skips = test.skips.iter().filter(|skip| old.is_none_or(|old| is_new(skip, old, test)));
+            let judged = new_skips.map(|skip| (describe(skip, old, test, program), skip));
+            if let Some(((blocks, what), skip)) = judged.max_by_key(|((blocks, _), _)| *blocks) {
+                let seen = Rule::Skip.seen(path, skip.line, format!("{name} {what}"));
+                report.add(blocks, seen.of(format_args!("{}{}", test.within, skip.hash)));
+            }
+        }
+    }
+}
+
+fn is_found(Located { path, test }: &Located) -> bool {
+    test.collected && Language::of(path).is_some_and(|language| paths::is_collected(path, language))
+}
+
+/// A skip that was only reworded is not new.
+fn is_new(skip: &Skip, old: &Test, test: &Test) -> bool {
+    let alike = |test: &Test| test.skips.iter().filter(|other| other.when == skip.when).count();
+    alike(test) > alike(old) && old.skips.iter().all(|other| (other.hash, &other.when) != (skip.hash, &skip.when))
+}
+
+/// Whether the skip blocks, and what it does.
+fn describe(skip: &Skip, old: Option<&Test>, test: &Test, program: &Program) -> (bool, String) {
+    let ran_before = old.is_some_and(|old| old.skips.is_empty());
+    match &skip.when {
+        // A new test with nothing in it is a note of work to come.
+        When::Always => (old.is_some() || !test.checks.is_empty(), "is skipped".into()),
+        When::Failing => (old.is_some(), "is marked as expected to fail".into()),
+        When::Switch(switch) => {
+            (ran_before && !program.knows_switch(switch), format!("runs or not depending on {}", quote(switch)))
+        }
+        When::Surroundings => (false, "is skipped on some platforms or setups".into()),
+        When::Data => (ran_before && !program.has_changed(), "is skipped depending on its own data or results".into()),
+    }
+}

@@ -11,6 +11,7 @@ pub mod findings;
 pub mod gate;
 pub mod guard;
 pub mod host;
+pub mod http;
 pub mod integrity;
 pub mod judge;
 pub mod packages;

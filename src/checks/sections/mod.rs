@@ -132,6 +132,7 @@ mod tests {
             ("## Findings\n### Must-fix\n- a\n- b\n### Nice to have\n- c\n## Severity\nlow", 0),
             ("**Findings**\n\n**1. a**\n- Severity: must-fix\n- why\n\n**2. b**\n- Severity: low", 1),
             ("## Findings\n| Finding | Severity |\n|-|-|\n| a | low |\n| b | must-fix |", 1),
+            ("## Findings\n- a. **Severity:** must-fix\n- b. **Severity:** low", 1),
             ("Findings: a leak\nSeverity: must-fix", 0),
             ("Finding: a leak\nSeverity: must-fix\n\nFinding: a race\nSeverity: high", 1),
             ("Findings: No issues found.\nSeverity: n/a", 0),

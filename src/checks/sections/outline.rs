@@ -43,6 +43,8 @@ pub(super) struct Section<'a> {
     /// What follows the label on its own line.
     pub inline: &'a str,
     pub has_content: bool,
+    /// Its label is not in a table or after other text.
+    pub starts_line: bool,
     rank: usize,
 }
 
@@ -76,11 +78,11 @@ impl<'a> Outline<'a> {
             }
             for name in named {
                 open.push(sections.len());
-                sections.push(Section { name, lines: at..at + 1, inline, has_content, rank });
+                sections.push(Section { name, lines: at..at + 1, inline, has_content, starts_line: true, rank });
             }
             for (at, label, inline) in labels_within(&lines, at) {
                 let has_content = prose::says_something(inline);
-                let section = |name| Section { name, lines: at..at + 1, inline, has_content, rank };
+                let section = |name| Section { name, lines: at..at + 1, inline, has_content, starts_line: false, rank };
                 sections.extend(names.in_label(label).into_iter().map(section));
             }
         }

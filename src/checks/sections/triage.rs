@@ -21,7 +21,8 @@ pub(super) fn unmarked(outline: &Outline<'_>, names: &[String]) -> Vec<Finding> 
     let list = names.iter().position(lists_findings).unwrap_or(0);
     let (lists, others): (Vec<&Section<'_>>, Vec<_>) =
         outline.sections.iter().partition(|section| section.name == list);
-    let fields: HashSet<usize> = others.iter().map(|section| section.lines.start).collect();
+    let fields: HashSet<usize> =
+        others.iter().filter(|section| section.starts_line).map(|section| section.lines.start).collect();
     // "## Findings" over "### Finding 1": the inner ones are the findings.
     let is_innermost =
         |index: &usize| lists.get(index + 1).is_none_or(|next| next.lines.start >= lists[*index].lines.end);
@@ -49,8 +50,7 @@ fn items<'a>(lines: &[Line<'a>], section: &Section<'a>, fields: &HashSet<usize>)
     let label = &lines[section.lines.start];
     let body = section.lines.start + 1..section.lines.end;
     let prominence_at = |at: usize| {
-        let is_field = fields.contains(&at) && !outline::is_table_row(&lines[at]);
-        let starts_nothing = is_field || outline::is_table_head(lines, at) || is_group(&lines[at]);
+        let starts_nothing = fields.contains(&at) || outline::is_table_head(lines, at) || is_group(&lines[at]);
         if starts_nothing { None } else { prominence(&lines[at]) }
     };
     let is_one_finding = prose::words(outline::split_label(label.text).0).any(|word| LISTS.contains(&word.as_str()));

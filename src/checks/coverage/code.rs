@@ -1,11 +1,10 @@
 //! What a coverage tool would have measured in a file that its report leaves out.
 
-use tree_sitter::{Language, Node, Parser};
+use tree_sitter::{Node, Parser};
 
-use super::locate::file_name;
-use crate::integrity;
+use crate::integrity::{self, Language, file_name};
 
-/// Syntax that never runs, in any of the grammars below.
+/// Syntax that never runs, in any of the grammars.
 const INERT: [&str; 15] = [
     "comment",
     "line_comment",
@@ -72,9 +71,9 @@ pub(super) fn is_remark(line: &str) -> bool {
 /// For each line of `text`, its code without comments and spaces. Empty if nothing on it runs.
 pub(super) fn by_line(path: &str, text: &str) -> Vec<String> {
     let mut parser = Parser::new();
-    let parsed = grammar(path).and_then(|(language, top_level_runs)| {
-        parser.set_language(&language).ok()?;
-        Some((parser.parse(text, None)?, top_level_runs))
+    let parsed = Language::of(path).filter(|_| text.len() <= integrity::MAX_SOURCE_BYTES).and_then(|language| {
+        parser.set_language(&language.grammar()).ok()?;
+        Some((parser.parse(text, None)?, language == Language::Python || language.is_javascript()))
     });
     let mut lines = match parsed {
         Some((tree, top_level_runs)) => from_syntax(tree.root_node(), text, top_level_runs),
@@ -82,19 +81,6 @@ pub(super) fn by_line(path: &str, text: &str) -> Vec<String> {
     };
     lines.iter_mut().filter(|line| !line.contains(char::is_alphanumeric)).for_each(String::clear);
     lines
-}
-
-/// The grammar, and whether code outside functions runs.
-fn grammar(path: &str) -> Option<(Language, bool)> {
-    Some(match path.rsplit_once('.')?.1 {
-        "py" => (tree_sitter_python::LANGUAGE.into(), true),
-        "ts" | "mts" | "cts" => (tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), true),
-        "js" | "jsx" | "mjs" | "cjs" | "tsx" => (tree_sitter_typescript::LANGUAGE_TSX.into(), true),
-        "go" => (tree_sitter_go::LANGUAGE.into(), false),
-        "rs" => (tree_sitter_rust::LANGUAGE.into(), false),
-        "java" => (tree_sitter_java::LANGUAGE.into(), false),
-        _ => return None,
-    })
 }
 
 fn without_grammar(line: &str) -> String {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
 use super::report::{Format, Report};
+use crate::integrity::file_name;
 use crate::tree::Sources;
 use crate::{platform, text};
 
@@ -100,10 +101,6 @@ impl<'a> Locator<'a> {
         paths.retain(|path| Some(closeness(path)) == closest);
         paths
     }
-}
-
-pub(super) fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 pub(super) fn tidy(path: &Path) -> PathBuf {

@@ -13,10 +13,11 @@ use std::path::Path;
 use super::{Context, Outcome, Status};
 use crate::config::{Check, Coverage};
 use crate::findings::Finding;
+use crate::integrity::file_name;
 use crate::text;
 use crate::tree::Sources;
 use edits::Edit;
-use locate::{Locator, file_name};
+use locate::Locator;
 pub use report::MAX_REPORT_BYTES;
 use report::{Format, Report, Span};
 
@@ -24,17 +25,7 @@ const MAX_RANGES: usize = 12;
 
 /// `report` was written by this tree's own run, of a command in the folder `report_dir`.
 pub fn evaluate(check: &Check, spec: &Coverage, report: &[u8], report_dir: &str, context: &Context) -> Outcome {
-    judge(check, spec, report, report_dir, context.root, context.change)
-}
-
-fn judge(
-    check: &Check,
-    spec: &Coverage,
-    report: &[u8],
-    report_dir: &str,
-    root: &Path,
-    change: &dyn Sources,
-) -> Outcome {
+    let (root, change) = (context.root, context.change);
     let report = match Report::parse(report) {
         Ok(report) => report,
         Err(cause) => {

@@ -43,7 +43,7 @@ impl Language {
         matches!(self, Self::TypeScript | Self::Tsx)
     }
 
-    fn grammar(self) -> tree_sitter::Language {
+    pub fn grammar(self) -> tree_sitter::Language {
         match self {
             Self::Python => tree_sitter_python::LANGUAGE,
             Self::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,

@@ -1,6 +1,7 @@
 //! Arguments, the terminal and exit codes. One file per command.
 
 mod advise;
+mod distill;
 mod doctor;
 mod init;
 mod uninstall;
@@ -27,6 +28,8 @@ enum Command {
     Advise(advise::Args),
     /// Take donegate's hooks out of this project
     Uninstall(uninstall::Args),
+    /// Cut a tool's output, given on stdin, to the 2 KB that explain its failure
+    Distill,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -48,6 +51,7 @@ fn run(command: Command) -> Result<u8> {
         Command::Doctor(args) => doctor::run(args),
         Command::Advise(args) => advise::run(args),
         Command::Uninstall(args) => uninstall::run(args),
+        Command::Distill => distill::run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "donegate", &mut script);

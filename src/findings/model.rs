@@ -46,6 +46,24 @@ pub struct Counts {
     pub passed: u64,
     pub failed: u64,
     pub skipped: u64,
+    /// More may have passed: plain `go test` names packages, not tests, and each counts as one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub at_least: bool,
+}
+
+impl Counts {
+    pub fn new(passed: u64, failed: u64, skipped: u64) -> Self {
+        Self { ran: passed.saturating_add(failed), passed, failed, skipped, at_least: false }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        let sum = Self::new(
+            self.passed.saturating_add(other.passed),
+            self.failed.saturating_add(other.failed),
+            self.skipped.saturating_add(other.skipped),
+        );
+        Self { at_least: self.at_least || other.at_least, ..sum }
+    }
 }
 
 /// What one run's output says.
@@ -60,4 +78,19 @@ pub struct Reading {
     /// so these may not be all of its failures.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
+    /// The tests that the output names as skipped. Most runners name them only when verbose.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<String>,
+    /// The first reason that the output gives for a skip.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skip_reason: Option<String>,
+}
+
+impl Reading {
+    /// A test runner spoke, and it found no test or skipped them all. A suite that could not be
+    /// built or loaded is a failure, not this.
+    pub fn ran_no_tests(&self) -> bool {
+        self.counts.is_some_and(|counts| counts.ran == 0)
+            && self.findings.iter().all(|finding| finding.kind == FindingKind::Unread)
+    }
 }

@@ -1,0 +1,31 @@
+//! `donegate distill`: any tool's output on stdin, its short account on stdout.
+
+use std::io::{self, IsTerminal, Read};
+
+use crate::error::{Doing, Error, Result};
+use crate::findings::{self, FEEDBACK_BYTES, Place, Reader};
+use crate::secrets::Secrets;
+
+const CHUNK_BYTES: usize = 64 << 10;
+
+pub fn run() -> Result<u8> {
+    let mut input = io::stdin().lock();
+    if input.is_terminal() {
+        return Err(
+            Error::usage("`distill` reads a tool's output on stdin").hint("try `pytest 2>&1 | donegate distill`")
+        );
+    }
+    let variables = std::env::vars_os().map(|(name, value)| (name.display().to_string(), value.display().to_string()));
+    let secrets = Secrets::find(variables, std::iter::empty());
+    let mut reader = Reader::new(Place { root: std::env::current_dir().ok(), dir: String::new() });
+    let (mut masked, mut chunk) = (secrets.stream(), Vec::with_capacity(CHUNK_BYTES));
+    while input.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk).doing(|| "read stdin")? > 0 {
+        masked.push(&chunk, &mut |bytes| reader.feed(bytes));
+        chunk.clear();
+    }
+    masked.finish(&mut |bytes| reader.feed(bytes));
+    // A pipe does not carry the exit code. Read as a failure, any output gets an account.
+    let reading = reader.finish(Some(1));
+    anstream::println!("{}", findings::account(&reading, FEEDBACK_BYTES - 1));
+    Ok(0)
+}

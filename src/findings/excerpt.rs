@@ -1,0 +1,176 @@
+//! The lines most likely to explain a failure, from a tool that we have no reader for.
+//!
+//! Two things mark them out: their words, and being unlike the rest, since progress and passes
+//! repeat one shape. Lines near such a line share in its worth.
+
+use std::collections::HashMap;
+
+use super::Place;
+use super::scan::{after_gutter, is_drawing, location_within, squeeze};
+use super::signs::{Sign, sign};
+use super::trace::{called, python_frame};
+use crate::text::clip;
+
+/// A shape that this many lines have is routine.
+const ROUTINE: usize = 6;
+const MAX_LINE: usize = 320;
+/// Lines worth less are left out even when there is room.
+const WORTH_SHOWING: f32 = 1.5;
+
+struct Candidate {
+    text: String,
+    indent: usize,
+    sign: Sign,
+    routine: bool,
+    worth: f32,
+}
+
+/// The chosen lines in their own order, at most `budget` bytes with their line breaks.
+pub fn excerpt(lines: &[String], budget: usize) -> Vec<String> {
+    let mut candidates: Vec<Candidate> = lines.iter().filter_map(|line| candidate(line)).collect();
+    if candidates.iter().map(|line| line.text.len() + 1).sum::<usize>() <= budget {
+        return candidates.into_iter().map(|line| line.text).collect();
+    }
+    mark_routine(&mut candidates);
+    appraise(&mut candidates);
+    spread(&mut candidates);
+
+    let mut order: Vec<usize> = (0..candidates.len()).filter(|at| candidates[*at].worth >= WORTH_SHOWING).collect();
+    order.sort_by(|a, b| candidates[*b].worth.total_cmp(&candidates[*a].worth));
+    let mut room = budget;
+    order.retain(|at| room.checked_sub(candidates[*at].text.len() + 1).map(|left| room = left).is_some());
+    order.sort_unstable();
+    order.into_iter().map(|at| std::mem::take(&mut candidates[at].text)).collect()
+}
+
+fn candidate(raw: &str) -> Option<Candidate> {
+    let text = raw.trim_start();
+    if is_drawing(text) || is_library_frame(text) {
+        return None;
+    }
+    let indent = raw.len() - text.len();
+    let shown = format!("{}{}", if indent > 0 { " " } else { "" }, clip(&compact(text), MAX_LINE));
+    Some(Candidate { sign: sign(&shown[indent.min(1)..]), text: shown, indent, routine: false, worth: 0.0 })
+}
+
+/// The line without padding, control characters and long rules.
+fn compact(text: &str) -> String {
+    let (mut kept, mut run, mut previous) = (String::new(), 0, ' ');
+    let text = if text.contains("   ") || text.contains('\t') { &squeeze(text) } else { text };
+    for c in text.chars().filter(|c| !c.is_control()) {
+        run = if c == previous && !c.is_alphanumeric() { run + 1 } else { 0 };
+        previous = c;
+        if run < 4 {
+            kept.push(c);
+        }
+    }
+    kept
+}
+
+fn is_library_frame(text: &str) -> bool {
+    let path = python_frame(text).map(|(path, _)| path).or_else(|| location_within(text).map(|found| found.path));
+    let is_frame = called(text).is_some()
+        || text.starts_with(['#', '/'])
+        || text.starts_with("File ")
+        || text.starts_with("from ");
+    (is_frame && path.is_some_and(|path| Place::default().is_library(path)))
+        || called(text).is_some_and(|call| call.contains("node:") || super::trace::is_java_library(call))
+}
+
+/// How a line starts and how it is punctuated, which lines of one kind have in common.
+fn shape(line: &Candidate) -> String {
+    let mut shape = format!("{} ", line.indent.min(12) / 2);
+    for c in line.text.chars().filter(|c| !c.is_alphanumeric() && !matches!(c, ' ' | '_' | '-' | '.' | '/')).take(6) {
+        shape.push(c);
+    }
+    shape
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphabetic() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// A line is routine when many have its shape, unless it lacks the words that nearly all of those
+/// have, or brings several that none has.
+fn mark_routine(lines: &mut [Candidate]) {
+    let mut kinds: HashMap<String, Vec<usize>> = HashMap::new();
+    for (at, line) in lines.iter().enumerate() {
+        kinds.entry(shape(line)).or_default().push(at);
+    }
+    for members in kinds.values().filter(|members| members.len() >= ROUTINE) {
+        let mut uses: HashMap<&str, usize> = HashMap::new();
+        for word in members.iter().flat_map(|at| words(&lines[*at].text)) {
+            *uses.entry(word).or_default() += 1;
+        }
+        let is_usual = |count: usize| count * 10 >= members.len() * 7;
+        let usual = uses.values().filter(|count| is_usual(**count)).count();
+        let is_routine = |text: &str| {
+            let count = |wanted: &dyn Fn(usize) -> bool| words(text).filter(|word| wanted(uses[word])).count();
+            count(&is_usual) >= usual && count(&|uses| uses <= 2) * 2 <= words(text).count()
+        };
+        let verdicts: Vec<bool> = members.iter().map(|at| is_routine(&lines[*at].text)).collect();
+        members.iter().zip(verdicts).for_each(|(at, routine)| lines[*at].routine = routine);
+    }
+}
+
+/// Gives each line its own worth. The more often a thing has been said, the less it is worth.
+fn appraise(lines: &mut [Candidate]) {
+    let total = lines.len();
+    let (mut said, mut shapes) = (HashMap::<String, f32>::new(), HashMap::<String, f32>::new());
+    let mut in_warning = None;
+    for (at, line) in lines.iter_mut().enumerate() {
+        let text = line.text.trim_start();
+        let is_code = after_gutter(text).is_some();
+        in_warning = match line.sign {
+            Sign::Warning => Some(line.indent),
+            Sign::Alarm => None,
+            _ => in_warning.filter(|indent| line.indent > *indent),
+        };
+        let mut worth = match (line.sign, line.routine) {
+            (Sign::Fine, _) => 0.0,
+            _ if in_warning.is_some() => 1.0 + f32::from(!line.routine),
+            _ if is_code => 1.0,
+            (Sign::Alarm, false) => 10.0,
+            (Sign::Alarm, true) => 8.0,
+            (Sign::Suspect, false) => 7.0,
+            (_, false) => 4.0,
+            (Sign::Suspect, true) => 3.0,
+            (_, true) => 1.0,
+        };
+        if worth > 0.0 && in_warning.is_none() && (location_within(text).is_some() || python_frame(text).is_some()) {
+            worth += 3.0;
+        }
+        let repeats = said.entry(text.replace(|c: char| c.is_ascii_digit(), "")).or_default();
+        let alike = shapes.entry(format!("{:?}{}{}", line.sign, line.routine, shape(line))).or_default();
+        worth /= (1.0 + *repeats * 0.35) * (1.0 + *alike * 0.04);
+        *repeats += 1.0;
+        *alike += 1.0;
+        // Tools sum up at the end, and a script's last words are often its only complaint.
+        line.worth = if at + 3 >= total { worth.max(5.0) } else { worth };
+    }
+}
+
+/// A message goes on below its first line, and the name of what failed stands above it.
+fn spread(lines: &mut [Candidate]) {
+    let own: Vec<f32> = lines.iter().map(|line| line.worth).collect();
+    for (at, worth) in own.iter().copied().enumerate().filter(|(_, worth)| *worth > 5.0) {
+        let indent = lines[at].indent;
+        let mut raise = |near: usize, share: f32| {
+            let line = &mut lines[near];
+            let dull = line.routine || after_gutter(line.text.trim_start()).is_some();
+            let related = !matches!(line.sign, Sign::Fine | Sign::Warning);
+            if related {
+                line.worth = line.worth.max(worth * share * if dull { 0.6 } else { 1.0 });
+            }
+            related
+        };
+        let _ = (1..=8).take_while(|step| at + step < own.len()).all(|step| raise(at + step, 0.9 - 0.05 * step as f32));
+        let _ = (1..=at.min(2)).all(|step| raise(at - step, 0.9 - 0.2 * step as f32));
+        let mut above = (at.saturating_sub(200)..at).rev();
+        if let Some(heading) =
+            above.find(|above| lines[*above].indent < indent).filter(|at| lines[*at].sign != Sign::Fine)
+        {
+            lines[heading].worth = lines[heading].worth.max(worth * 0.9);
+        }
+    }
+}

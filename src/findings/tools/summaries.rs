@@ -1,0 +1,77 @@
+//! Lines that only sum up or pass on a failure, and so are no failure of their own. Some of them
+//! show that the tool stopped early, or found more than was read.
+
+use super::{Claim, Tool, make};
+use crate::findings::ledger::Ledger;
+use crate::findings::lines::Line;
+use crate::findings::scan::{number, tally};
+
+const STOPPED: [&str; 6] = [
+    "error: could not compile ",
+    "error: aborting due to ",
+    "compilation terminated.",
+    "ninja: build stopped",
+    "Diagnostics not shown: ",
+    "The number of diagnostics exceeds",
+];
+const ECHOES: [&str; 24] = [
+    "npm error Lifecycle",
+    "npm error code ",
+    "npm error path ",
+    "npm error workspace ",
+    "npm error location ",
+    "npm error command ",
+    "npm ERR! Lifecycle",
+    "npm ERR! code ELIFECYCLE",
+    "ELIFECYCLE ",
+    "\u{2009}ELIFECYCLE",
+    "error Command failed with exit code",
+    "error: script \"",
+    "error: Recipe `",
+    "error: test run failed",
+    "warning: build failed, waiting",
+    "For more information about ",
+    "Some errors have detailed ",
+    "Error occurred when checking code style",
+    "[warn] Code style issues",
+    "Errors  Files",
+    "Compiling ",
+    "Checking ",
+    "Blocking waiting for file lock",
+    "Finished `",
+];
+
+#[derive(Default)]
+pub struct Summaries;
+
+impl Tool for Summaries {
+    fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim {
+        let text = line.text;
+        if let Some(totals) = totals(text) {
+            let labels: &[&str] = if totals.contains(" remaining") { &["remaining"] } else { &["error", "errors"] };
+            let stated = tally(totals, labels);
+            ledger.partial |=
+                totals.contains("prevented further checking") || (1..stated).contains(&ledger.errors_read());
+        } else if STOPPED.iter().any(|start| text.starts_with(start)) {
+            ledger.partial = true;
+        } else if !is_echo(line) {
+            return Claim::No;
+        }
+        // With nothing else read, these lines are all there is to show.
+        if ledger.step_has_errors() || line.indent > 0 { Claim::Line } else { Claim::No }
+    }
+}
+
+/// "Found 4 errors in 2 files", "✖ 9 problems (3 errors, 6 warnings)" or "2 errors".
+fn totals(text: &str) -> Option<&str> {
+    let totals = text.strip_prefix("Found ").or_else(|| text.strip_prefix("✖ ")).unwrap_or(text);
+    let (_, rest) = number(totals)?;
+    [" error", " problem", " warning"].iter().any(|noun| rest.starts_with(noun)).then_some(totals)
+}
+
+fn is_echo(line: &Line) -> bool {
+    let is_cargo = |start: &str| matches!(start, "Compiling " | "Checking ");
+    ECHOES.iter().any(|start| line.text.starts_with(start) && (line.indent > 0 || !is_cargo(start)))
+        || make::message(line.text)
+            .is_some_and(|message| message.contains("ing directory") || message.contains("Waiting for"))
+}

@@ -1,5 +1,6 @@
 //! Behaviour tests: the real binary in scratch git repositories. One binary, so it links once.
 
+mod advise;
 mod hosts;
 mod install;
 mod project;

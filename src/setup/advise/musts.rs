@@ -4,11 +4,11 @@ use super::Demand;
 use super::words::{Cursor, Sentence, Token, is_command};
 use crate::setup::detect::is_one_of;
 
-const OPENERS: &str = "important|critical|mandatory|required|you|please|agents|claude|also|then|:|,|—";
+const OPENERS: &str = "important|critical|mandatory|required|you|please|agents|claude|immediately|also|then|:|,|—";
 const OBLIGATIONS: &str =
     "always|must|must always|should always|make sure to|make sure you|be sure to|remember to|need to";
 const ENDINGS: &str = "commit|commits|committing|push|pushing|finish|finishing|done|complete|completing|completion|submit|submitting|\
-    pr|prs|pull request|merge|merging|stop|stopping|handoff|handing|ending|finished|finalizing";
+    pr|prs|pull request|merge|merging|stop|stopping|handoff|handing|ending|finished|finalizing|ready";
 const CHANGING: &str =
     "making|you make|any|every|each|all|code|a|your|source|of|set|series|the|implementing|completing|finishing|writing";
 const CHANGES: &str = "changes|change|edits|edit|editing|modifications|modification|modifying|changing|implementation|task|touching|updating|to|in|under|files|file|anything|code|any";

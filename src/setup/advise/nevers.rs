@@ -131,6 +131,13 @@ impl Reader<'_> {
             cursor.skip("file|files|directory|folder");
             Some(path)
         };
+        // "the generated API clients under `a/`": the words between only describe the path.
+        if let Some(place) = cursor.rest.iter().take(7).position(|token| is_one_of(&token.word, "in under"))
+            && cursor.rest[..place].iter().all(|token| token.word.chars().any(char::is_alphabetic))
+            && cursor.rest[..place].iter().take(2).any(|token| token.word.ends_with("generated"))
+        {
+            cursor.rest = &cursor.rest[place..];
+        }
         let mut ahead = *cursor;
         ahead.skip(FILLERS);
         // "generated files (`a`, `b`)", "these files: `a`".
@@ -163,6 +170,8 @@ impl Reader<'_> {
             cursor.skip("the|these|following|commands|command|:|bare|raw|plain");
             let is_quoted = cursor.rest.first()?.is_code;
             let command = cursor.command()?;
+            let is_git = command.split_once(" -").is_some_and(|(verb, _)| is_one_of(verb, "commit push reset rebase"));
+            let command = if is_git { format!("git {command}") } else { command };
             let is_program = is_quoted
                 && is_run
                 && command.starts_with(|c: char| c.is_ascii_lowercase())

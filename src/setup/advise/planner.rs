@@ -6,6 +6,8 @@ use std::collections::HashSet;
 use super::measure::{Measure, Setting};
 use super::{Demand, Standing};
 use crate::config::{Check, Config, Globs, Moment};
+use crate::guard::Effects;
+use crate::host::Action;
 use crate::setup::detect::{self, Draft, Survey, is_one_of};
 
 /// Programs whose next word says what is checked.
@@ -65,13 +67,12 @@ impl<'a> Planner<'a> {
                 self.protect_path("no_edit", &protect.no_edit, &path, &generators)
             }
             Demand::NoRun(command) => {
-                let Some(words) = shlex::split(&command) else { return Standing::Judgement };
-                let covers = |rule: &&String| {
-                    shlex::split(rule).is_some_and(|rule| {
-                        rule.first() == words.first() && rule.iter().all(|word| words.contains(word))
-                    })
-                };
-                match protect.no_run.iter().find(covers) {
+                if shlex::split(&command).is_none_or(|words| words.is_empty()) {
+                    return Standing::Judgement;
+                }
+                let call = Action::Shell { command: command.clone(), dir: None, background: false };
+                let effects = Effects::of(&call, self.survey.root, self.survey.root);
+                match protect.no_run.iter().find(|rule| effects.runs(rule)) {
                     Some(rule) => Standing::Enforced(format!("no_run `{rule}`")),
                     None => self.once(format!("no_run {command}"), |_| vec![Measure::protect("no_run", &command)]),
                 }

@@ -35,6 +35,8 @@ fn firm_rules_become_settings() {
             "no_run = ['git push --force', 'git push origin main']",
         ),
         ("Always use pnpm, not npm or yarn.", "no_run = ['npm', 'yarn']"),
+        ("Never touch the generated API pages under `api/`.", "no_edit = ['api/**']"),
+        ("Don't use `commit --amend`, use new commits.", "no_run = ['git commit --amend']"),
         ("always run make verify", "run = 'make verify'"),
         ("Be brief\r\nYou MUST run `mypy src` before you finish.\r\n", "run = 'mypy src'"),
         ("Before committing, run:\n```sh\ncargo fmt # tidy\ngit add .\n```", "run = 'cargo fmt --check'"),
@@ -63,6 +65,8 @@ fn conditions_descriptions_and_matters_of_taste_do_not() {
         "Always run `pytest <file>` before committing.",
         "Run `make test` before a release.",
         "Always prefer small functions.",
+        "Don't mix test APIs.",
+        "Run pre-commit hooks before committing.",
         "<!-- never edit `a/` -->\n\n~~Never edit `b/`~~\n\n```md\nNever edit `c/`\n```",
     ] {
         assert_eq!(proposed(instructions), "", "{instructions}");

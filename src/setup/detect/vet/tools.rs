@@ -57,7 +57,7 @@ const NEEDS_FLAG: [(&str, &str, Hazard); 16] = [
 /// Commands that no flag makes fit, with commas between them.
 const UNFIT: [(&str, Hazard); 4] = [
     (
-        "go fmt,go fix,go generate,cargo fix,cargo update,cargo insta accept,dprint fmt,lint-staged,pre-commit run,pyupgrade,\
+        "go fmt,go fix,go generate,cargo fix,cargo update,cargo insta accept,dprint fmt,lint-staged,pre-commit,prek,pyupgrade,\
          git add,git checkout,git stash,git reset,git clean,git restore,uv lock,poetry lock",
         Hazard::Rewrites,
     ),

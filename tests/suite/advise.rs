@@ -1,0 +1,96 @@
+//! `donegate advise`.
+
+use donegate::config::Config;
+
+use crate::project::Project;
+
+const RULES: &str = "\
+# Rules
+
+IMPORTANT: never edit src/gen/
+
+- Always run `make verify` before you finish.
+- Always prefer small functions.
+
+See @docs/git.md, and `@docs/unread.md`.
+";
+
+fn project(config: &str) -> Project {
+    Project::with(&[
+        ("CLAUDE.md", RULES),
+        ("docs/git.md", "@../CLAUDE.md\n\nNever run `git push --force`.\n"),
+        ("docs/unread.md", "Never edit `docs/`.\n"),
+        (".claude/rules/deep/keys.md", "Do not read `keys/`.\n"),
+        ("Makefile", "verify:\n\t./run\n"),
+        ("donegate.toml", config),
+    ])
+}
+
+#[test]
+fn proposals_are_printed_and_nothing_is_written() {
+    let project = project("");
+    let ran = project.run("advise");
+    for expected in [
+        "CLAUDE.md:3  IMPORTANT: never edit src/gen/\n      [protect]\n      no_edit = [\"src/gen/**\"]",
+        "[check.verify]\n      run = \"make verify\"",
+        "docs/git.md:3  Never run `git push --force`.",
+        "no_read = [\"keys/**\"]",
+        "judgement:\n  CLAUDE.md:6  Always prefer small functions.",
+    ] {
+        ran.exits(0, expected);
+    }
+    assert!(!ran.stdout.contains("docs/**"), "{ran}");
+    assert_eq!(project.sh("git status --porcelain"), "");
+}
+
+#[test]
+fn apply_keeps_comments_and_line_ends_and_is_idempotent() {
+    let config = "# Ours\n[protect]\nno_edit = [\n  \"a/\", # first\n  \"b/\" # last\n]\n\n[check.verify] # taken\nrun = \"true\"\n\n# The end\n";
+    let project = project(&format!("\u{feff}{}", config.replace('\n', "\r\n")));
+    project.run("advise --apply").exits(0, "Added the settings");
+    let applied = project.read("donegate.toml");
+    assert_eq!(applied.matches('\n').count(), applied.matches("\r\n").count());
+    assert_eq!(
+        applied.replace('\r', "").trim_start_matches('\u{feff}'),
+        "# Ours\n[protect]\nno_edit = [\n  \"a/\", # first\n  \"b/\", # last\n  \"src/gen/**\",\n]\nno_read = [\"keys/**\"]\n\
+         no_run = [\"git push --force\"]\n\n[check.verify] # taken\nrun = \"true\"\n\n# The end\n\n\
+         [check.verify-2]\nrun = \"make verify\"\n"
+    );
+    project.run("advise --apply").exits(0, "already enforced by check `verify-2`").exits(0, "nothing to add");
+    assert_eq!(project.read("donegate.toml"), applied);
+}
+
+#[test]
+fn apply_extends_inline_and_dotted_tables() {
+    for config in [
+        "protect = { no_edit = [\"a/\"] }\ncheck = { a = { run = \"true\" } }\n",
+        "protect.no_edit = [\"a/\"]\ncheck.a.run = \"true\"\n",
+    ] {
+        let project = project(config);
+        project.run("advise --apply").exits(0, "Added the settings");
+        let applied = Config::parse(&project.read("donegate.toml")).unwrap();
+        assert!(applied.protect.no_edit.matches("src/gen/a") && applied.protect.no_edit.matches("a/b"));
+        assert_eq!(applied.checks.keys().collect::<Vec<_>>(), ["a", "verify"]);
+    }
+}
+
+#[test]
+fn a_wider_setting_counts_as_enforcing() {
+    let project = project("[protect]\nno_edit = [\"src/\"]\nno_run = [\"git push\"]\n");
+    project.run("advise").exits(0, "already enforced by no_edit `src/`").exits(0, "by no_run `git push`");
+}
+
+#[test]
+fn a_broken_config_is_left_alone() {
+    let project = project("[check.test]\nrnu = \"true\"\n");
+    project.run("advise --apply").exits(2, "donegate.toml:2");
+    assert_eq!(project.sh("git status --porcelain"), "");
+}
+
+#[test]
+fn the_line_that_runs_the_checks_is_offered_until_it_is_there() {
+    let project = Project::with(&[("AGENTS.md", "Be brief.\n"), ("donegate.toml", "[check.test]\nrun = \"pytest\"\n")]);
+    project.run("advise").exits(0, "Run `donegate check` before you finish");
+    project.write("AGENTS.md", "Run `donegate check` before you finish, and fix what it reports.\n");
+    assert!(!project.run("advise").exits(0, "nothing to add").stdout.contains("Add this line"));
+}

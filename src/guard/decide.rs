@@ -8,6 +8,7 @@ use super::shell::UNKNOWN;
 use super::{own_commands, paths, selection, settings};
 use crate::config::{self, Globs, Protect};
 use crate::host::{Action, Ruling};
+use crate::setup::hooks::COMMAND_FOLDER;
 use crate::tree::Repo;
 use crate::{platform, text};
 
@@ -86,7 +87,12 @@ impl<'a> Guard<'a> {
 
     fn no_read(&self, access: &Access) -> Option<String> {
         let Hit { name, glob, is_inside } = self.hit(access, &self.rules.protect.no_read, |_| false)?;
-        if access.verb == Verb::Offer && !access.real_path().is_file() {
+        let is_spared = match access.verb {
+            Verb::Offer => !access.real_path().is_file(),
+            Verb::ReadFile => name.ends_with('/') && access.inside.is_none(),
+            _ => false,
+        };
+        if is_spared {
             return None;
         }
         let rule = format!("no_read = \"{glob}\" in donegate.toml");
@@ -146,6 +152,10 @@ impl<'a> Guard<'a> {
                  check --no-cache`.",
                 self.show(&state)
             ));
+        }
+        let slash_commands = self.rules.repo.root.join(COMMAND_FOLDER);
+        if access.names.iter().any(|name| name.starts_with(&slash_commands)) {
+            return Some(format!("{COMMAND_FOLDER} holds the person's commands, which only `donegate init` writes."));
         }
         let file = settings::files_near(access, &self.rules.repo.root)
             .into_iter()

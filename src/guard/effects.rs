@@ -39,6 +39,8 @@ pub(super) struct Access {
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Verb {
     Read,
+    /// A read by a program that skips folders, as `cat *` does.
+    ReadFile,
     /// Handed to a program that we do not know: a read, if there is such a file.
     Offer,
     Change(Rewrite),
@@ -60,7 +62,7 @@ impl Verb {
     pub const DELETE: Self = Self::Change(Rewrite::Delete);
 
     pub fn is_read(&self) -> bool {
-        matches!(self, Self::Read | Self::Offer)
+        matches!(self, Self::Read | Self::ReadFile | Self::Offer)
     }
 }
 
@@ -82,9 +84,13 @@ impl Effects {
             |path: &Path, verb, inside| effects.accesses.push(Access::new(&cwd.join(path), root, verb, inside));
         match action {
             Action::Read(files) => files.iter().for_each(|file| touch(file, Verb::Read, None)),
-            Action::Search { path, glob } => {
-                let inside = glob.as_ref().map(|glob| Selection::of_search_tool(&cwd.join(path), glob));
-                touch(path, Verb::Read, inside.map(Rc::new));
+            Action::Search { path, glob, pattern } => {
+                // A glob such as `**/.env*` is aimed at a file, whatever the pattern.
+                if let Some(name) = glob.as_ref().and_then(|glob| glob.rsplit('/').next()) {
+                    touch(&path.join(name.replace('*', "")), Verb::Offer, None);
+                }
+                let inside = Selection::of_search_tool(&cwd.join(path), glob.as_deref(), pattern.as_deref());
+                touch(path, Verb::Read, Some(Rc::new(inside)));
             }
             Action::Edit(edits) => {
                 for edit in edits {

@@ -29,10 +29,12 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// What ripgrep, which is behind each host's search tool, reaches with this glob.
-    pub fn of_search_tool(folder: &Path, glob: &str) -> Self {
-        let mut selection = Self { base: folder.into(), skips_ignored: true, ..Self::default() };
-        selection.add_search_glob(glob);
+    /// What ripgrep shows, which is behind each host's search tool.
+    pub fn of_search_tool(folder: &Path, glob: Option<&str>, pattern: Option<&str>) -> Self {
+        // Some of these tools ignore case unless they are told otherwise.
+        let containing = pattern.map(|pattern| format!("(?i){pattern}"));
+        let mut selection = Self { base: folder.into(), skips_ignored: true, containing, ..Self::default() };
+        glob.into_iter().for_each(|glob| selection.add_search_glob(glob));
         selection
     }
 

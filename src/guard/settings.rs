@@ -1,52 +1,52 @@
 //! The hosts' settings files, and whether a change to one would stop our hooks from running.
 
-use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::effects::{Access, Verb};
-use crate::host::Rewrite;
+use crate::host::{Host, Rewrite};
 use crate::text;
 
-/// Each host's folder, in a project or a home; the variable that moves the user's; and the settings in it.
-const FOLDERS: [(&str, Option<&str>, &[&str]); 5] = [
-    (".claude", Some("CLAUDE_CONFIG_DIR"), &["settings.json", "settings.local.json"]),
-    (".codex", Some("CODEX_HOME"), &["hooks.json", "config.toml"]),
-    (".gemini", None, &["settings.json"]),
-    (".copilot", Some("COPILOT_HOME"), &["settings.json", "config.json"]),
-    (".github", None, &["copilot/settings.json", "copilot/settings.local.json"]),
-];
+/// Switches that hosts keep in files where we install nothing, or under an older name.
+const OTHER_SWITCHES: [(&str, bool); 3] =
+    [("/features/hooks", false), ("/features/codex_hooks", false), ("/hooks/enabled", false)];
 
-/// Settings that turn hooks off, each with the value that does it.
-const SWITCHES: [(&str, bool); 5] = [
-    ("/disableAllHooks", true),
-    ("/hooksConfig/enabled", false),
-    ("/hooks/enabled", false),
-    ("/features/hooks", false),
-    ("/features/codex_hooks", false),
-];
+/// Files with no entry of ours that can still switch hooks off: in the project, and in the user's folder.
+fn other_files(host: Host) -> (&'static [&'static str], &'static [&'static str]) {
+    match host {
+        Host::Claude => (&[], &["settings.local.json"]),
+        Host::Codex => (&[".codex/config.toml"], &["config.toml"]),
+        Host::Gemini => (&[], &[]),
+        Host::Copilot => (
+            &[".github/copilot/settings.json", ".github/copilot/settings.local.json"],
+            &["settings.json", "config.json"],
+        ),
+    }
+}
 
-/// The settings files that `access` names or that lie inside it, whether they exist or not.
+/// The settings files that `access` might reach, whether they exist or not.
 pub(super) fn files_near(access: &Access, root: &Path) -> Vec<PathBuf> {
     let is_settings_like = |name: &PathBuf| name.extension().is_some_and(|end| end == "json" || end == "toml");
-    if access.inside.is_none() && !access.names.iter().any(is_settings_like) {
+    if !access.names.iter().any(is_settings_like) && (access.inside.is_none() || !access.real_path().is_dir()) {
         return Vec::new();
     }
-    let homes = [Some(root.to_owned()), env::home_dir(), env::var_os("GEMINI_CLI_HOME").map(PathBuf::from)];
-    let is_near = |path: &PathBuf| access.names.iter().any(|name| path.starts_with(name) || name.starts_with(path));
     let mut files = Vec::new();
-    for (folder, variable, names) in FOLDERS {
-        let moved = variable.and_then(env::var_os).map(PathBuf::from);
-        for folder in homes.iter().flatten().map(|home| home.join(folder)).chain(moved).filter(is_near) {
-            files.extend(names.iter().map(|name| folder.join(name)));
-            // Copilot loads every file in `hooks`.
-            let hooks = fs::read_dir(folder.join("hooks")).into_iter().flatten().flatten().map(|entry| entry.path());
-            files.extend(hooks.filter(|file| is_settings_like(file) && !our_entries(&parse(&read(file))).is_empty()));
+    for host in Host::ALL {
+        let (wiring, (in_project, in_user_folder)) = (host.wiring(), other_files(host));
+        files.extend(wiring.project_files().chain(in_project.iter().copied()).map(|name| root.join(name)));
+        if let Some(folder) = wiring.user_folder() {
+            files.extend(in_user_folder.iter().chain([&wiring.user_file]).map(|name| folder.join(name)));
         }
     }
-    files
+    // Copilot loads every file in a `hooks` folder, so our entries may have been put in any.
+    let is_near = |path: &&Path| access.names.iter().any(|name| path.starts_with(name) || name.starts_with(path));
+    let folders =
+        files.iter().filter_map(|file| file.parent()).filter(|folder| folder.ends_with("hooks")).filter(is_near);
+    let others = folders.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    let others: Vec<_> = others.filter(|file| is_settings_like(file) && weakens_hooks(&read(file), "")).collect();
+    [files, others].concat()
 }
 
 /// Whether `access`, which reaches `file`, may weaken the hooks. A change that we cannot see may.
@@ -123,8 +123,9 @@ fn our_plugins(settings: &Value, is_on: bool) -> impl Iterator<Item = (&String, 
 
 /// All that these settings put in the way of our hooks.
 fn obstacles(settings: &Value) -> Vec<(&str, &Value)> {
+    let switches = Host::ALL.iter().flat_map(|host| host.wiring().off_switches).chain(&OTHER_SWITCHES);
     let switches =
-        SWITCHES.iter().filter_map(|(path, off)| Some((*path, settings.pointer(path).filter(|value| *value == off)?)));
+        switches.filter_map(|(path, off)| Some((*path, settings.pointer(path).filter(|value| *value == off)?)));
     let disabled = ["hooksConfig", "hooks"].into_iter().flat_map(|table| items(&settings[table]["disabled"]));
     let variables = fields(&settings["env"])
         .filter(|(name, _)| name.starts_with("DONEGATE_") || *name == "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP");

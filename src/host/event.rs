@@ -99,6 +99,8 @@ pub enum Action {
     Search {
         path: PathBuf,
         glob: Option<String>,
+        /// The regular expression, without which whole files are shown.
+        pattern: Option<String>,
     },
     Edit(Vec<FileEdit>),
     /// `dir` is the call's own folder, where the tool has one.

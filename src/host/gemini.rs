@@ -73,7 +73,7 @@ fn read_many(arguments: &mut Fields) -> Action {
         [only] => only.to_string(),
         several => format!("{{{}}}", several.join(",")),
     };
-    Action::Search { path: ".".into(), glob: Some(glob) }
+    Action::Search { path: ".".into(), glob: Some(glob), pattern: None }
 }
 
 pub fn reply(name: &str, answer: Answer) -> Reply {

@@ -7,7 +7,7 @@ mod copilot;
 mod event;
 mod fields;
 mod gemini;
-mod patch;
+pub(crate) mod patch;
 mod shared;
 mod wiring;
 

@@ -124,7 +124,7 @@ pub fn search(arguments: &mut Fields) -> Option<Action> {
         return Some(Action::Read(paths));
     }
     let glob = arguments.take_any(&["glob", "include_pattern", "include"]);
-    Some(Action::Search { path: paths.pop().unwrap_or_else(|| ".".into()), glob })
+    Some(Action::Search { path: paths.pop().unwrap_or_else(|| ".".into()), glob, pattern: arguments.take("pattern") })
 }
 
 pub fn shell(arguments: &mut Fields, background: bool) -> Option<Action> {

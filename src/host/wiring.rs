@@ -1,5 +1,8 @@
 //! How a host is told to call us: where its settings are, and which entries they need.
 
+use std::env;
+use std::path::PathBuf;
+
 pub struct Wiring {
     /// The value of `--host`, which is also the client's program.
     pub name: &'static str,
@@ -67,6 +70,12 @@ impl Hook {
 }
 
 impl Wiring {
+    /// Where the user-wide settings are on this machine.
+    pub fn user_folder(&self) -> Option<PathBuf> {
+        let (variable, usual) = self.user_folder;
+        env::var_os(variable).map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(usual)))
+    }
+
     pub fn project_files(&self) -> impl Iterator<Item = &'static str> + use<> {
         [self.shared_file].into_iter().chain(self.local_file)
     }

@@ -63,7 +63,5 @@ pub fn project_files(repo: &Repo, host: Host, folder: &Path) -> Vec<PathBuf> {
 
 pub fn user_file(host: Host) -> Option<PathBuf> {
     let wiring = host.wiring();
-    let (variable, usual) = wiring.user_folder;
-    let folder = env::var_os(variable).map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(usual)))?;
-    Some(folder.join(wiring.user_file))
+    Some(wiring.user_folder()?.join(wiring.user_file))
 }

@@ -149,7 +149,7 @@ fn tools_without_a_capture_are_read_by_their_documented_arguments() {
     );
     assert_eq!(
         claude("Grep", json!({"glob": "*.env"})),
-        Action::Search { path: ".".into(), glob: Some("*.env".into()) }
+        Action::Search { path: ".".into(), glob: Some("*.env".into()), pattern: None }
     );
     assert_eq!(claude("ExitPlanMode", json!({"plan": "# Plan"})), Action::Plan("# Plan".into()));
     assert_eq!(claude("TaskUpdate", json!({"taskId": 3, "status": "deleted"})), Action::DeleteTask("3".into()));
@@ -169,7 +169,7 @@ fn tools_without_a_capture_are_read_by_their_documented_arguments() {
         assert_eq!(claude(tool, input), Action::Other { tool: tool.into() });
     }
     let many = action(Host::Gemini, "read_many_files", json!({"include": ["*.md", ".env"]}));
-    assert_eq!(many, Action::Search { path: ".".into(), glob: Some("{*.md,.env}".into()) });
+    assert_eq!(many, Action::Search { path: ".".into(), glob: Some("{*.md,.env}".into()), pattern: None });
     assert_eq!(action(Host::Copilot, "view", json!(r#"{"path": "f"}"#)), Action::Read(vec!["f".into()]));
 }
 

@@ -1,16 +1,8 @@
-//! The files that a patch names, as a unified diff or in the form that `apply_patch` takes.
+//! The files that a unified diff names.
 
 /// `strip` is the number of leading folders to drop from a diff's names; by default, git's `a/` and `b/`.
 pub fn files(patch: &str, strip: Option<usize>) -> Vec<&str> {
-    const WHOLE_NAMES: [&str; 7] = [
-        "*** Add File: ",
-        "*** Update File: ",
-        "*** Delete File: ",
-        "*** Move to: ",
-        "rename from ",
-        "rename to ",
-        "copy to ",
-    ];
+    const WHOLE_NAMES: [&str; 3] = ["rename from ", "rename to ", "copy to "];
     let mut files = Vec::new();
     let mut previous = "";
     for line in patch.lines() {

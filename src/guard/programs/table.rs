@@ -188,9 +188,11 @@ pub fn lookup(name: &str) -> Option<Program> {
         "gofmt" | "goimports" | "shfmt" => is(Unknown).in_place("-w"),
         "clang-format" | "autopep8" | "yapf" => is(Unknown).in_place("-i --in-place"),
 
-        "env" => is(Wraps(0)).valued("-u --unset").folders("-C --chdir"),
+        "env" => is(Wraps(0)).valued("-u --unset -S").folders("-C --chdir"),
         "sudo" | "doas" => is(Wraps(0)).valued("-u -g -p --user --group").folders("-D --chdir"),
         "command" => is(Wraps(0)).harmless("-v -V"),
+        // The grammar takes a block after `time` or `!` for a command called `{`.
+        "{" | "coproc" => is(Wraps(0)),
         "builtin" | "nohup" | "setsid" | "busybox" | "unbuffer" | "chronic" | "xvfb-run" | "cross-env" => is(Wraps(0)),
         "exec" | "nice" | "ionice" | "stdbuf" => is(Wraps(0)).valued("-a -n -c -i -o -e"),
         "time" => is(Wraps(0)).valued("-f").outputs("-o"),
@@ -209,7 +211,7 @@ pub fn lookup(name: &str) -> Option<Program> {
             .synonyms("-g=--global -f=--force -D=--save-dev"),
         "pnpm" | "yarn" | "bun" => is(RunsScripts).valued("--filter -F").folders("-C --dir --cwd").subcommands()
             .synonyms("-g=--global"),
-        "eval" => is(Evaluates),
+        "eval" | "trap" => is(Evaluates),
         "watch" => is(Evaluates).valued("-n --interval"),
         "sh" | "bash" | "zsh" | "dash" | "ksh" | "ash" => is(Shell).valued("-o -O --rcfile"),
         "python" | "pypy" => is(Interprets("-c")).valued("-c -m -W -X"),

@@ -6,11 +6,12 @@ use std::rc::Rc;
 use super::{Shell, Stream};
 use crate::guard::effects::Verb;
 use crate::guard::programs::{Invocation, Role, patch};
-use crate::{platform, text};
+use crate::{host, platform, text};
 
 impl Shell<'_> {
     pub(super) fn show(&mut self, call: &Invocation, input: &Stream) -> Stream {
-        self.touch_all(&call.operands, &Verb::Read);
+        let verb = if call.has("-r --recursive") { Verb::Read } else { Verb::ReadFile };
+        self.touch_all(&call.operands, &verb);
         match (call.name.as_str(), &call.operands[..]) {
             ("cat" | "sort", []) => input.clone(),
             ("cat", [file]) => self.contents(file),
@@ -20,7 +21,7 @@ impl Shell<'_> {
 
     /// A count over all that `find` lists shows nothing of any one file.
     pub(super) fn measure(&mut self, files: &[String]) {
-        files.iter().filter(|file| !file.starts_with(super::LISTING)).for_each(|file| self.touch(file, Verb::Read));
+        files.iter().filter(|file| !file.starts_with(super::LISTING)).for_each(|file| self.touch(file, Verb::ReadFile));
     }
 
     pub(super) fn filter(&mut self, call: &Invocation, script_flags: &str) {
@@ -34,7 +35,7 @@ impl Shell<'_> {
         if may_act && !call.name.ends_with('q') {
             self.may_do_anything();
         }
-        let verb = if call.has(call.program.in_place) { Verb::WRITE } else { Verb::Read };
+        let verb = if call.has(call.program.in_place) { Verb::WRITE } else { Verb::ReadFile };
         operands.for_each(|file| self.touch(file, verb.clone()));
     }
 
@@ -111,6 +112,9 @@ impl Shell<'_> {
                 _ => None,
             });
             let Some(text) = text.filter(|text| self.afford(text.len())) else { continue };
+            for edit in host::patch::edits(&text) {
+                self.touch(&platform::name_from_path(&edit.path), Verb::Change(edit.change));
+            }
             patch::files(&text, strip).into_iter().for_each(|file| self.touch(file, Verb::WRITE));
         }
     }

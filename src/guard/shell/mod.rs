@@ -4,6 +4,7 @@
 mod files;
 mod git;
 mod patterns;
+mod respell;
 mod run;
 mod search;
 mod special;
@@ -115,12 +116,12 @@ impl<'a> Shell<'a> {
         if let Some(words) = syntax::plain_words(script) {
             return self.run(&words, input);
         }
-        let Some(tree) = syntax::parse(script) else {
+        let Some((tree, source)) = syntax::parse(script) else {
             self.effects.too_complex = true;
             return Stream::Unknown;
         };
         self.effects.read_only &= !tree.root_node().has_error();
-        self.statement(tree.root_node(), script, input)
+        self.statement(tree.root_node(), &source, input)
     }
 
     fn afford(&mut self, bytes: usize) -> bool {

@@ -56,6 +56,9 @@ impl Shell<'_> {
             Role::Copies | Role::Moves | Role::Links => self.transfer(call),
             Role::Patches => self.patch(call, input),
             Role::Wraps(_) if call.name == "xargs" => return self.xargs(call, input),
+            Role::Wraps(_) if let Some(line) = call.values("-S").next() => {
+                return self.script_with_input(line, input.clone());
+            }
             Role::Wraps(own) => return self.wrap(operands.get(own..).unwrap_or_default(), input),
             Role::RunsScripts => self.package_script(call),
             Role::Evaluates => return self.script_with_input(&operands.join(" "), input.clone()),

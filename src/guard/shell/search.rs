@@ -29,7 +29,8 @@ impl Shell<'_> {
                     folders.iter().for_each(|folder| self.record(folder, Verb::Read, Some(matching.clone())));
                 }
                 Some(_) => {}
-                None => self.touch_inside(path, Verb::Read, inside.clone()),
+                None if is_recursive => self.touch_inside(path, Verb::Read, inside.clone()),
+                None => self.touch(path, Verb::ReadFile),
             }
         }
         if is_recursive && call.has("-l --files") {

@@ -2,7 +2,8 @@
 
 use tree_sitter::Node;
 
-use super::syntax::{children, fields};
+use super::respell::INLINE_INPUT;
+use super::syntax::{children, fields, is_pipe};
 use super::words::FIELD_BREAK;
 use super::{Shell, Stream, UNKNOWN};
 use crate::guard::effects::Verb;
@@ -44,8 +45,8 @@ impl Shell<'_> {
                 nodes.into_iter().enumerate().rev().map(|(at, node)| Step::new(node, at == 0)).collect();
             let mut printed = input;
             while let Some(step) = steps.pop().filter(|_| shell.afford(1)) {
-                if matches!(step.node.kind(), "list" | "pipeline" | "redirected_statement" | "negated_command") {
-                    unfold(step, &mut steps);
+                if matches!(step.node.kind(), "list" | "redirected_statement" | "negated_command") {
+                    unfold(step, source, &mut steps);
                 } else {
                     let input = if step.is_piped { printed } else { Stream::Unknown };
                     printed = shell.step(step, source, input);
@@ -65,12 +66,12 @@ impl Shell<'_> {
                 for child in children(node) {
                     match child.kind() {
                         "variable_assignment" => self.assign(child, source),
-                        "file_redirect" | "herestring_redirect" => redirects.push(child),
+                        "file_redirect" => redirects.push(child),
                         _ => words.extend(self.words(child, source)),
                     }
                 }
             }
-            "file_redirect" | "herestring_redirect" | "heredoc_redirect" => redirects.push(node),
+            "file_redirect" => redirects.push(node),
             _ => {}
         }
         let mut redirections = Redirections::default();
@@ -79,7 +80,7 @@ impl Shell<'_> {
         let folder = self.cwd.clone();
         let printed = match node.kind() {
             "command" => self.run(&[words, redirections.arguments].concat(), input),
-            kind if kind.ends_with("_redirect") => Stream::Unknown,
+            "file_redirect" => Stream::Unknown,
             _ => self.compound(node, source, input),
         };
         // The shell opens these files before the command can leave the folder.
@@ -142,57 +143,39 @@ impl Shell<'_> {
     }
 
     fn redirect(&mut self, node: Node, source: &str, found: &mut Redirections) {
-        let parts = children(node);
-        match node.kind() {
-            "herestring_redirect" => found.input = parts.last().map(|word| Stream::line(self.text(*word, source))),
-            "heredoc_redirect" => {
-                let part = |kind| parts.iter().find(|part| part.kind() == kind);
-                let is_quoted =
-                    part("heredoc_start").is_some_and(|start| source[start.byte_range()].contains(['\'', '"', '\\']));
-                let text = part("heredoc_body").map(|body| self.here_document(*body, source, is_quoted));
-                found.input = Some(Stream::Text(text.unwrap_or_default().into()));
-                for argument in fields(node, "argument") {
-                    found.arguments.extend(self.words(argument, source));
-                }
-                fields(node, "redirect").into_iter().for_each(|inner| self.redirect(inner, source, found));
-            }
-            _ => {
-                let targets = fields(node, "destination");
-                let Some((target, arguments)) = targets.split_first() else { return };
-                let operator = source[node.start_byte()..target.start_byte()].trim();
-                for file in self.words(*target, source) {
-                    let is_descriptor = operator.ends_with('&') && file.bytes().all(|byte| byte.is_ascii_digit());
-                    if operator.contains('>') && !is_descriptor {
-                        found.outputs.push((file, matches!(operator, ">" | ">|" | "1>")));
-                    } else if !is_descriptor {
-                        self.touch(&file, Verb::Read);
-                        found.input = Some(self.contents(&file));
-                    }
-                }
-                for argument in arguments {
-                    found.arguments.extend(self.words(*argument, source));
+        let targets = fields(node, "destination");
+        let Some((target, arguments)) = targets.split_first() else { return };
+        let operator = source[node.start_byte()..target.start_byte()].trim();
+        if source[target.byte_range()].starts_with(INLINE_INPUT) {
+            found.input = Some(Stream::Text(self.text(*target, source).trim_start_matches(INLINE_INPUT).into()));
+        } else if target.kind() == "process_substitution" {
+            let printed = self.statement(*target, source, Stream::Unknown);
+            found.input = (operator == "<").then_some(printed).or(found.input.take());
+        } else {
+            for file in self.words(*target, source) {
+                let is_descriptor = operator.ends_with('&') && file.bytes().all(|byte| byte.is_ascii_digit());
+                if operator.contains('>') && !is_descriptor {
+                    found.outputs.push((file, matches!(operator, ">" | "1>")));
+                } else if !is_descriptor {
+                    self.touch(&file, Verb::Read);
+                    found.input = Some(self.contents(&file));
                 }
             }
+        }
+        for argument in arguments {
+            found.arguments.extend(self.words(*argument, source));
         }
     }
 }
 
 /// Puts the parts of a chain on `steps`, the first on top.
-fn unfold<'t>(Step { node, is_piped, mut redirects }: Step<'t>, steps: &mut Vec<Step<'t>>) {
+fn unfold<'t>(Step { node, is_piped, mut redirects }: Step<'t>, source: &str, steps: &mut Vec<Step<'t>>) {
     let mut parts = children(node);
     if node.kind() == "redirected_statement" && parts.len() > 1 {
-        let own = parts.split_off(1);
-        // The rest of a here-document's line is parsed as a part of it.
-        for redirect in own.iter().filter(|redirect| redirect.kind() == "heredoc_redirect") {
-            steps.extend(redirect.child_by_field_name("right").map(|right| Step::new(right, false)));
-            let pipeline = children(*redirect).into_iter().find(|part| part.kind() == "pipeline");
-            let is_continuation = |part: &Node| redirect.child_by_field_name("right") != Some(*part);
-            steps.extend(pipeline.filter(is_continuation).map(|rest| Step::new(rest, true)));
-        }
-        redirects.extend(own);
+        redirects.extend(parts.split_off(1));
     }
     for (at, part) in parts.into_iter().enumerate().rev() {
-        let is_piped = if at == 0 { is_piped } else { node.kind() == "pipeline" };
+        let is_piped = if at == 0 { is_piped } else { is_pipe(node, source) };
         steps.push(Step { node: part, is_piped, redirects: std::mem::take(&mut redirects) });
     }
 }

@@ -5,18 +5,23 @@ use std::time::{Duration, Instant};
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
+use super::respell::{PIPE, respell};
+
 /// The grammar's recovery from errors is not linear, and a host takes a slow hook for a pass.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// `None` if the parser runs out of time.
-pub fn parse(script: &str) -> Option<Tree> {
+/// The tree, and the respelled text that it points into. `None` if the script is past our limits.
+pub fn parse(script: &str) -> Option<(Tree, String)> {
+    let script = respell(script)?;
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
     let start = Instant::now();
     let mut progress =
         |_: &ParseState| if start.elapsed() < PATIENCE { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
     let mut read = |at: usize, _| script.as_bytes().get(at..).unwrap_or_default();
-    parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut progress)))
+    let tree =
+        parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut progress)))?;
+    Some((tree, script))
 }
 
 /// The words of a command that has no shell syntax, which spares it the parser's page faults.
@@ -32,11 +37,16 @@ pub fn plain_words(script: &str) -> Option<Vec<String>> {
 }
 
 pub fn children(node: Node) -> Vec<Node> {
-    node.named_children(&mut node.walk()).filter(|child| child.kind() != "comment").collect()
+    node.named_children(&mut node.walk()).collect()
 }
 
 pub fn fields<'t>(node: Node<'t>, field: &str) -> Vec<Node<'t>> {
     node.children_by_field_name(field, &mut node.walk()).collect()
+}
+
+/// Whether `node` joins two statements with a pipe.
+pub fn is_pipe(node: Node, source: &str) -> bool {
+    node.kind() == "list" && node.child(1).is_some_and(|operator| source[operator.start_byte()..].starts_with(PIPE))
 }
 
 /// Whether `script` has `! a | b`, which passes when `b` leaves early and `a` dies of the broken pipe.
@@ -44,11 +54,11 @@ pub fn has_negated_pipeline(script: &str) -> bool {
     // The config is read on each tool call, so nearly every script must be cleared without a parse.
     let has_bang = script.split([' ', '\t', '\n', ';', '(', '&', '|']).any(|word| word == "!");
     let has_pipe = || script.replace("||", "").contains('|');
-    let Some(tree) = (has_bang && has_pipe()).then(|| parse(script)).flatten() else { return false };
+    let Some((tree, source)) = (has_bang && has_pipe()).then(|| parse(script)).flatten() else { return false };
     let mut pending = vec![(tree.root_node(), false)];
     while let Some((node, is_negated)) = pending.pop() {
         let inside = children(node);
-        if node.kind() == "pipeline" && (is_negated || inside.first().copied().is_some_and(ends_negated)) {
+        if is_pipe(node, &source) && (is_negated || inside.first().copied().is_some_and(ends_negated)) {
             return true;
         }
         let is_negated = (is_negated || node.kind() == "negated_command") && !node.kind().ends_with("_substitution");
@@ -57,7 +67,7 @@ pub fn has_negated_pipeline(script: &str) -> bool {
     false
 }
 
-/// The grammar hangs a redirection, and the pipe after it, on the whole list before it.
+/// The left side of a pipe is the whole list before it.
 fn ends_negated(node: Node) -> bool {
     let inner = |node: &Node<'_>| matches!(node.kind(), "redirected_statement" | "list");
     let mut node = node;

@@ -34,13 +34,6 @@ impl Shell<'_> {
         patterns::unescape(&self.pattern(node, source))
     }
 
-    pub(super) fn here_document(&mut self, body: Node, source: &str, is_quoted: bool) -> String {
-        if is_quoted {
-            return source[body.byte_range()].into();
-        }
-        self.interpolate(body, body.byte_range(), source)
-    }
-
     fn pattern(&mut self, node: Node, source: &str) -> String {
         let mut pattern = String::new();
         self.add_part(node, source, &mut pattern);
@@ -64,14 +57,14 @@ impl Shell<'_> {
                 self.interpolate(node, start..end.max(start), source)
             }
             "brace_expression" => return pattern.push(UNKNOWN),
-            _ if node.named_child_count() == 0 => return pattern.push_str(&text.replace("\\\n", "")),
+            _ if node.named_child_count() == 0 => return pattern.push_str(text),
             _ => return pattern.push_str(&patterns::escape_but_globs(&self.value(node, source))),
         };
         pattern.push(QUOTES);
         pattern.push_str(&patterns::escape(&quoted));
     }
 
-    /// The text of `range`, inside double quotes or a here-document, with the expansions of `node` made.
+    /// The text of `range`, inside double quotes, with the expansions of `node` made.
     fn interpolate(&mut self, node: Node, range: std::ops::Range<usize>, source: &str) -> String {
         let literal = |from, to| patterns::unescape_quoted(source.get(from..to).unwrap_or_default());
         let (mut text, mut done) = (String::new(), range.start);

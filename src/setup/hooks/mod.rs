@@ -27,7 +27,7 @@ const SLASH_COMMANDS: [(&str, &str); 6] = [
     ("review", include_str!("../../../plugin/commands/review.md")),
     ("waive", include_str!("../../../plugin/commands/waive.md")),
 ];
-const COMMAND_FOLDER: &str = ".claude/commands/donegate";
+pub(crate) const COMMAND_FOLDER: &str = ".claude/commands/donegate";
 /// Stands above each line that we add to git's own ignore file.
 const EXCLUDE_MARK: &str = "# donegate init --local";
 

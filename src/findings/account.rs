@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::excerpt::excerpt;
 use super::steady::pattern;
-use super::{Counts, Finding, FindingKind, Reading};
+use super::{Counts, FEEDBACK_BYTES, Finding, FindingKind, Reading};
 use crate::text::clip;
 
 /// Fewer findings than this are each shown in their own right, however alike.
@@ -22,16 +22,21 @@ const NAMES_BYTES: usize = 320;
 
 /// What went wrong in one check, in at most `budget` bytes, with no final line break.
 pub fn account(reading: &Reading, budget: usize) -> String {
+    // Cutting keeps some room in reserve, so a budget that just holds the fullest account must not cut it.
+    let fullest = compose(reading, budget.max(FEEDBACK_BYTES));
+    if fullest.len() <= budget { fullest } else { compose(reading, budget) }
+}
+
+fn compose(reading: &Reading, budget: usize) -> String {
     let mut text = headline(reading);
     let (unread, known): (Vec<&Finding>, Vec<&Finding>) =
         reading.findings.iter().partition(|finding| finding.kind == FindingKind::Unread);
     let room = budget.saturating_sub(text.len());
-    let mut wants = vec![describe(&known, room).len()];
-    wants.extend(unread.iter().take(MANY_CAUSES).map(|finding| quote(finding, room).len()));
-    let shares = share(room, &wants);
-    text += &describe(&known, shares[0]);
-    for (finding, room) in unread.iter().zip(&shares[1..]) {
-        text += &quote(finding, *room);
+    let part = |at: usize, room| if at == 0 { describe(&known, room) } else { quote(unread[at - 1], room) };
+    let parts: Vec<String> = (0..=unread.len().min(MANY_CAUSES)).map(|at| part(at, room)).collect();
+    let shares = share(room, &parts.iter().map(String::len).collect::<Vec<_>>());
+    for (at, (whole, room)) in parts.into_iter().zip(shares).enumerate() {
+        text += &if whole.len() <= room { whole } else { part(at, room) };
     }
     text.retain(|c| !c.is_control() || c == '\n' || c == '\t');
     text.truncate(text.floor_char_boundary(budget));

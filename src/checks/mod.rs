@@ -1,5 +1,6 @@
 //! One module per kind of check, each giving an [`Outcome`].
 
+pub mod command;
 mod context;
 pub mod coverage;
 pub mod expect;
@@ -7,6 +8,8 @@ mod fixture;
 pub mod goal;
 mod outcome;
 mod prose;
+pub mod protect;
+pub mod repro;
 pub mod require_change;
 pub mod review;
 pub mod screenshot;

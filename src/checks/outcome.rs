@@ -106,6 +106,24 @@ impl Outcome {
         Self { status: Status::Unverified, summary: Some(why.into()), ..Self::default() }
     }
 
+    /// Passes every text that came from a file, a tool or a model through `mask`.
+    pub fn mask(&mut self, mask: impl Fn(&mut String)) {
+        let lists = [&mut self.reading.findings, &mut self.inherited, &mut self.flaky, &mut self.notices];
+        for finding in lists.into_iter().flatten() {
+            [&mut finding.message]
+                .into_iter()
+                .chain(&mut finding.expected)
+                .chain(&mut finding.actual)
+                .chain(&mut finding.detail)
+                .for_each(&mask);
+        }
+        self.requirements
+            .iter_mut()
+            .flat_map(|requirement| [&mut requirement.text, &mut requirement.proof])
+            .for_each(&mask);
+        self.summary.iter_mut().for_each(&mask);
+    }
+
     pub fn skipped(why: impl Into<String>) -> Self {
         Self { status: Status::Skipped, reason: why.into(), ..Self::default() }
     }

@@ -65,6 +65,7 @@ pub fn run(args: Args) -> Result<u8> {
     }
     if !args.dry_run {
         trust::grant(&repo)?;
+        crate::gate::adopt_config(&repo);
         changes.iter().try_for_each(|change| change.apply(&repo.root))?;
         match reach {
             Reach::Path => launch::unlink(&repo),

@@ -1,14 +1,21 @@
 //! Arguments, the terminal and exit codes. One file per command.
 
 mod advise;
+mod check;
 mod distill;
 mod doctor;
+mod hook;
 mod init;
+mod person;
 mod uninstall;
+
+use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::error::{ErrorKind, Result};
+use crate::error::{Doing, ErrorKind, Result};
+use crate::gate::background;
+use crate::tree::Repo;
 
 /// Makes a project's Definition of Done binding on coding agents.
 #[derive(Parser)]
@@ -22,6 +29,22 @@ pub struct Cli {
 enum Command {
     /// Write donegate.toml for this project, and install the agent's hooks
     Init(init::Args),
+    /// Run the checks; in an agent's session, those that its gate would run
+    Check(check::Args),
+    /// Look for skipped, weakened and special-cased tests in a change; needs no config
+    Audit(check::AuditArgs),
+    /// Have a fresh model review a change, against a spec if there is one
+    Review(check::ReviewArgs),
+    #[command(flatten)]
+    Person(person::Command),
+    /// Answer an agent client's event, given on standard input
+    Hook(hook::Args),
+    #[command(hide = true)]
+    Background {
+        root: PathBuf,
+        #[command(subcommand)]
+        job: background::Job,
+    },
     /// Test the installed hooks, and say whether a session started here would be gated
     Doctor(doctor::Args),
     /// Find the rules in CLAUDE.md and AGENTS.md that a hook can enforce
@@ -36,7 +59,8 @@ enum Command {
 
 /// Runs the command line and gives the exit code.
 pub fn main() -> u8 {
-    run(Cli::parse().command).unwrap_or_else(|error| {
+    let command = hook::Args::installed(&arguments()).map_or_else(|| Cli::parse().command, Command::Hook);
+    run(command).unwrap_or_else(|error| {
         anstream::eprintln!("{error}");
         match error.kind {
             ErrorKind::Usage => 2,
@@ -48,6 +72,12 @@ pub fn main() -> u8 {
 fn run(command: Command) -> Result<u8> {
     match command {
         Command::Init(args) => init::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Audit(args) => check::audit(args),
+        Command::Review(args) => check::review(args),
+        Command::Person(command) => person::run(command),
+        Command::Hook(args) => hook::run(args),
+        Command::Background { root, job } => background::perform(Repo::discover(&root)?, job).map(|()| 0),
         Command::Doctor(args) => doctor::run(args),
         Command::Advise(args) => advise::run(args),
         Command::Uninstall(args) => uninstall::run(args),
@@ -59,4 +89,16 @@ fn run(command: Command) -> Result<u8> {
             Ok(0)
         }
     }
+}
+
+fn arguments() -> Vec<String> {
+    std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned()).collect()
+}
+
+fn folder() -> Result<PathBuf> {
+    std::env::current_dir().doing(|| "find the current folder")
+}
+
+fn repo() -> Result<Repo> {
+    Repo::discover(&folder()?)
 }

@@ -117,6 +117,23 @@ impl Check {
         self.run.as_ref().is_some_and(|run| run.contains("{files}"))
     }
 
+    /// The files that its other keys name, and that its result depends on.
+    pub fn own_files(&self) -> impl Iterator<Item = &str> {
+        let (mockup, spec) = (
+            self.screenshot.as_ref().map(|page| &page.mockup),
+            self.review.as_ref().and_then(|review| review.spec.as_ref()),
+        );
+        [self.expect.as_ref(), self.file.as_ref(), mockup, spec]
+            .into_iter()
+            .flatten()
+            .map(|path| path.trim_start_matches("./"))
+    }
+
+    /// Whether a change to `path` calls for the check and voids its cached pass.
+    pub fn depends_on(&self, path: &str) -> bool {
+        self.covers(path) || self.extra_inputs.matches(path) || self.own_files().any(|own| own == path)
+    }
+
     /// Whether `path` is one of `paths`.
     pub fn covers(&self, path: &str) -> bool {
         self.paths.as_ref().is_none_or(|paths| paths.matches(path))

@@ -1,6 +1,7 @@
 //! `donegate.toml` as validated types. The doc comments are the JSON Schema's and the reference's text.
 
 mod check;
+mod compare;
 mod globs;
 mod parse;
 mod validate;

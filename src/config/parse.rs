@@ -3,7 +3,7 @@
 use toml::de::{DeTable, DeValue};
 
 use super::validate::{Problem, validate};
-use super::{Config, FILE_NAME};
+use super::{Config, FILE_NAME, Globs, Protect};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -14,6 +14,18 @@ impl Config {
         let config = Self::parse_shape(source)?;
         validate(&config).map_err(|Problem { keys, error }| error.at(place(source, offset_of(source, &keys))))?;
         Ok(config)
+    }
+
+    /// What can be read of a broken config's `[protect]` rules, so that a typo elsewhere does not lift them.
+    pub fn salvage(source: &str) -> Self {
+        let (table, _) = DeTable::parse_recoverable(if source.len() > MAX_BYTES { "" } else { source });
+        let root = DeValue::Table(table.into_inner());
+        let list = |key: &str| -> Vec<String> {
+            let items = root.get("protect").and_then(|protect| protect.get_ref().get(key)?.get_ref().as_array());
+            items.into_iter().flatten().filter_map(|item| item.get_ref().as_str()).map(String::from).collect()
+        };
+        let [no_edit, no_read] = ["no_edit", "no_read"].map(|key| Globs::new(list(key)).unwrap_or_default());
+        Self { protect: Protect { no_edit, no_read, no_run: list("no_run"), ..Protect::default() }, ..Self::default() }
     }
 
     /// Checks keys and types but not how they fit together: enough for the guard, and cheaper.

@@ -1,7 +1,9 @@
-//! Child processes: time-outs, kill-tree and streamed output.
+//! Child processes: scheduling, time-outs, kill-tree and streamed output.
 
 mod process;
+mod schedule;
 mod shell;
 
 pub use process::{Ending, GIT_VARIABLES, Process, Running, Stream, catch_termination, interrupted};
-pub use shell::{quote, search_path, shell};
+pub use schedule::{Step, run_all};
+pub use shell::{quote, search_path, shell, substitute};

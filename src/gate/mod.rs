@@ -1,1 +1,65 @@
-//! The wiring of the stages.
+//! The wiring of the stages. `donegate hook` and `donegate check` share one path through
+//! [`assess`], so the person, the agent and CI get the same verdict.
+
+mod assess;
+pub mod background;
+mod builtin;
+mod caller;
+mod decision;
+mod finish;
+pub mod hook;
+mod idle;
+mod keys;
+mod kinds;
+mod lifecycle;
+pub mod manual;
+mod masking;
+mod outputs;
+pub mod person;
+mod runner;
+mod scope;
+mod sitting;
+mod standing;
+mod tools;
+
+use std::sync::OnceLock;
+
+pub use runner::Progress;
+pub use standing::adopt_config;
+
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::secrets::Secrets;
+use crate::store::controls::Controls;
+use crate::tree::{Repo, Tree};
+
+/// One work tree under one config.
+pub struct Gate {
+    pub tree: Tree,
+    pub config: Config,
+    /// Why the config could not be read, if `config` is only what was salvaged of it.
+    config_fault: Option<Error>,
+    controls: Controls,
+    secrets: OnceLock<Secrets>,
+}
+
+impl Gate {
+    pub fn new(repo: Repo, config: Config) -> Self {
+        let mut controls = Controls::load(&repo);
+        // The person pauses and waives where they work, and agents make work trees of their own.
+        if let Some(main) = repo.main_work_tree().map(|main| Controls::load(&main)) {
+            controls.paused |= main.paused;
+            controls.waivers.extend(main.waivers);
+        }
+        Self { tree: Tree::new(repo), config, config_fault: None, controls, secrets: OnceLock::new() }
+    }
+
+    pub fn repo(&self) -> &Repo {
+        &self.tree.repo
+    }
+
+    /// The key of the work tree as evidence names it, the checks' own outputs left out.
+    pub fn tree_key(&self) -> Result<String> {
+        self.tree.key(&self.observe()?.snapshot)
+    }
+}

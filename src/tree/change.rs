@@ -84,6 +84,18 @@ impl Change<'_> {
         self.after.entry(path, &self.before).map_or("deleted", |entry| &entry.oid)
     }
 
+    /// When a changed path was last written; `None` if it was deleted.
+    pub fn written_at(&self, path: &str) -> Option<u64> {
+        let on_disk = || platform::stamp(&platform::path_in(&self.tree.repo.root, path)).map(|(at, ..)| at);
+        self.after.delta.get(path).map(|delta| delta.changed_at).or_else(on_disk).filter(|_| !self.was_deleted(path))
+    }
+
+    /// Names the earlier state of the changed paths. With the later tree's key, it names the change.
+    pub fn fingerprint(&self) -> String {
+        let earlier: Vec<_> = self.paths.iter().map(|path| (path, self.before.entry(path, self.after))).collect();
+        text::fingerprint(format!("{earlier:?}"), 32)
+    }
+
     fn stored(&self, path: &str, entry: &Entry) -> Option<String> {
         if entry.mode == SYMLINK || self.no_read.matches(path) {
             return None;

@@ -63,7 +63,7 @@ impl<'a> Git<'a> {
         Ok(output.split(|byte| *byte == 0).filter(|record| !record.is_empty()).map(platform::name_from_bytes).collect())
     }
 
-    /// Those of `paths` that git ignores.
+    /// Those of `paths` that an ignore rule covers, tracked or not.
     pub fn ignored<'p>(self, paths: impl IntoIterator<Item = &'p str>) -> Result<Vec<String>> {
         // "./" keeps a name that starts with a colon from being read as pathspec magic.
         let input: Vec<u8> =
@@ -71,7 +71,7 @@ impl<'a> Git<'a> {
         if input.is_empty() {
             return Ok(Vec::new());
         }
-        let ignored = self.records(&["check-ignore", "-z", "--stdin"], &input)?;
+        let ignored = self.records(&["check-ignore", "--no-index", "-z", "--stdin"], &input)?;
         Ok(ignored.into_iter().map(|path| path.strip_prefix("./").unwrap_or(&path).to_owned()).collect())
     }
 

@@ -13,7 +13,7 @@ use crate::{files, platform};
 /// A moment in a repository's history, cheap enough for the guard to take.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct HistoryMark {
-    at: u64,
+    pub at: u64,
     /// The length of HEAD's reflog. Its times are whole seconds, too coarse to tell before from after.
     reflog_bytes: u64,
 }

@@ -3,6 +3,7 @@
 //! Nothing here writes to the work tree, the index, the refs or git's objects.
 
 mod change;
+mod disk;
 mod git;
 mod hashing;
 mod history;
@@ -13,11 +14,13 @@ mod snapshot;
 mod sources;
 pub mod watch;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 pub use change::Change;
+pub use disk::{Found, find_on_disk};
 pub use git::Git;
 pub use history::HistoryMark;
 pub use repo::Repo;
@@ -34,11 +37,17 @@ use crate::files;
 pub struct Tree {
     pub repo: Repo,
     listings: Mutex<HashMap<String, Arc<listing::Listing>>>,
+    watched: AtomicBool,
 }
 
 impl Tree {
     pub fn new(repo: Repo) -> Self {
-        Self { repo, listings: Mutex::default() }
+        Self { repo, listings: Mutex::default(), watched: AtomicBool::new(false) }
+    }
+
+    /// Whether a watcher has answered us.
+    pub fn is_watched(&self) -> bool {
+        self.watched.load(Ordering::Relaxed)
     }
 
     /// The work tree as it is now.
@@ -49,6 +58,7 @@ impl Tree {
     /// The same, with the files written after `since`, even if they were put back as they were.
     pub fn look(&self, since: u64) -> Result<Look> {
         if let Some(look) = watch::ask(&self.repo, since) {
+            self.watched.store(true, Ordering::Relaxed);
             return Ok(look);
         }
         let memo = self.repo.tree_dir().join("scan.json");
@@ -56,6 +66,18 @@ impl Tree {
         // Without the memo the next scan only trusts git a little more.
         let _ = files::write_json(&memo, &scan.snapshot);
         Ok(Look::new(scan.snapshot, &scan.written, since))
+    }
+
+    /// Those of `paths` that an ignore rule covers.
+    pub fn ignored(&self, snapshot: &Snapshot, paths: &[&str]) -> HashSet<String> {
+        let mut ignored = HashSet::new();
+        for (prefix, paths) in snapshot.base.group(paths.iter().copied()) {
+            let inner = paths.iter().map(|path| &path[prefix.len()..]);
+            let answer =
+                Git::new(&crate::platform::path_in(&self.repo.root, prefix)).ignored(inner).unwrap_or_default();
+            ignored.extend(answer.into_iter().map(|path| format!("{prefix}{path}")));
+        }
+        ignored
     }
 
     fn bases_dir(&self) -> PathBuf {

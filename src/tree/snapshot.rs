@@ -72,7 +72,7 @@ impl Snapshot {
     }
 
     /// Leaves out the files that the commit lacks and `unwanted(path, content id)` picks.
-    pub fn drop_untracked(&mut self, unwanted: impl Fn(&str, &str) -> bool) {
+    pub fn drop_untracked(&mut self, mut unwanted: impl FnMut(&str, &str) -> bool) {
         self.delta
             .retain(|path, delta| !matches!((&delta.base, &delta.now), (None, Some(now)) if unwanted(path, &now.oid)));
     }
@@ -82,6 +82,15 @@ impl Snapshot {
         if self.untracked(path).is_some() {
             self.delta.remove(path);
         }
+    }
+
+    /// Forgets how the files that `wanted` does not pick differ from the commit.
+    pub fn narrow(&mut self, wanted: impl Fn(&str) -> bool) {
+        self.delta.retain(|path, _| wanted(path));
+    }
+
+    pub fn shares_base(&self, other: &Self) -> bool {
+        self.base == other.base
     }
 
     pub(super) fn set(&mut self, path: String, delta: Delta) {

@@ -1,1 +1,19 @@
-//! Outcomes and history to a decision.
+//! Outcomes, baseline, ownership and loop history to a decision, and the words for it. Pure.
+
+mod blame;
+mod claim;
+mod loops;
+mod owners;
+pub mod words;
+
+pub use blame::{Blame, excuse, waive};
+pub use claim::claims_success;
+pub use loops::{Charge, Loop, Patience, Step};
+pub use owners::{Edit, Owners};
+
+use crate::checks::{Outcome, Status};
+
+/// The highest of the checks' statuses.
+pub fn overall(outcomes: &[Outcome]) -> Status {
+    outcomes.iter().map(|outcome| outcome.status).fold(Status::Passed, Status::max)
+}

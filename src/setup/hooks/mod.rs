@@ -109,6 +109,19 @@ pub fn calls_us(host: Host, file: &Path) -> bool {
     entries_in(host, file).iter().any(|entry| launch::calls_us(&entry.command))
 }
 
+/// The shortest time-out that the project's settings give our hook at a gate.
+pub fn gate_seconds(repo: &Repo, host: Host) -> u64 {
+    let wiring = host.wiring();
+    let is_gate = |entry: &Entry| {
+        wiring.hooks.iter().any(|hook| hook.event == entry.event && hook.role == crate::host::Role::Gate)
+    };
+    let files = [wiring.shared_file].into_iter().chain(wiring.local_file);
+    let ours = files
+        .flat_map(|file| entries_in(host, &repo.root.join(file)))
+        .filter(|entry| launch::calls_us(&entry.command) && is_gate(entry));
+    ours.map(|entry| entry.seconds.unwrap_or(600)).min().unwrap_or(settings::GATE_SECONDS)
+}
+
 fn entries_in(host: Host, file: &Path) -> Vec<Entry> {
     let text = text::read(file).ok().filter(|text| text.contains("donegate"));
     text.and_then(|text| Settings::parse(host, "", &text).ok()).map(|settings| settings.entries()).unwrap_or_default()

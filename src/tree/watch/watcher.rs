@@ -31,7 +31,7 @@ pub struct Watcher<'a> {
     /// Git's files that name the commit or hold ignore rules, and how they stood at the last scan.
     git_files: (Vec<PathBuf>, Stamps),
     /// The same for the indexes, with the files that they add to the commit.
-    indexes: (Stamps, Vec<String>),
+    indexes: (Stamps, BTreeSet<String>),
 }
 
 impl<'a> Watcher<'a> {
@@ -205,13 +205,13 @@ impl<'a> Watcher<'a> {
             self.scan.ignored.retain(|ignored| !folders.contains(ignored) && !paths.contains(ignored));
         }
         paths.extend(self.scan.linked.iter().filter(|path| self.may_have_been_written(path)).cloned());
-        let is_known = |scan: &Scan, path: &str| listing.get(path).is_some() || scan.snapshot.is_uncommitted(path);
-        paths.retain(|path| {
-            is_known(&self.scan, path) || fs::symlink_metadata(self.place(path)).is_ok_and(|found| !found.is_dir())
-        });
-        let strangers: Vec<&String> = paths.iter().filter(|path| !is_known(&self.scan, path)).collect();
-        self.learn_ignored(strangers.into_iter())?;
-        paths.retain(|path| is_known(&self.scan, path) || !self.scan.ignored.contains(path));
+        let is_known = |path: &String| {
+            listing.get(path).is_some() || self.scan.snapshot.is_uncommitted(path) || self.indexes.1.contains(path)
+        };
+        let (mut paths, mut strangers): (BTreeSet<_>, BTreeSet<_>) = paths.into_iter().partition(is_known);
+        strangers.retain(|path| fs::symlink_metadata(self.place(path)).is_ok_and(|found| !found.is_dir()));
+        self.learn_ignored(strangers.iter())?;
+        paths.extend(strangers.into_iter().filter(|path| !self.scan.ignored.contains(path)));
         for (path, metadata) in
             self.tree.refresh(&mut self.scan.snapshot, &listing, paths.iter().map(String::as_str))?
         {
@@ -261,8 +261,8 @@ impl<'a> Watcher<'a> {
         stamps(self.scan.repos.iter().map(|repo| repo.git_dir.join("index")))
     }
 
-    fn staged_additions(&self) -> Result<Vec<String>> {
-        let mut added = Vec::new();
+    fn staged_additions(&self) -> Result<BTreeSet<String>> {
+        let mut added = BTreeSet::new();
         for (prefix, commit) in
             self.scan.snapshot.base.0.iter().filter(|(prefix, _)| Repo::at(&self.place(prefix)).is_some())
         {

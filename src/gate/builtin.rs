@@ -1,0 +1,90 @@
+//! The checks that have no table in the config: integrity and protected files.
+
+use serde::{Deserialize, Serialize};
+
+use super::Gate;
+use crate::checks::{Outcome, Status, protect};
+use crate::config::{Kind, Mode};
+use crate::findings::Finding;
+use crate::tree::{Change, Snapshot, Sources};
+use crate::verdict::{self, Owners};
+use crate::{files, integrity};
+
+/// The last audit, which serves again while the change is the same.
+#[derive(Serialize, Deserialize)]
+struct Memo {
+    change: String,
+    outcome: Outcome,
+}
+
+impl Gate {
+    /// The last audit, if it was of this change.
+    pub(super) fn remembered_audit(&self, change: &Change, tree_key: &str) -> Option<Outcome> {
+        if !self.config.gate.integrity || change.changed().is_empty() {
+            return Some(Outcome::passed());
+        }
+        files::read_json::<Memo>(&self.repo().tree_dir().join("audit.json"))
+            .filter(|memo| memo.change == name(change, tree_key))
+            .map(|memo| memo.outcome)
+    }
+
+    pub(super) fn audit_and_remember(&self, change: &Change, tree_key: &str) -> Outcome {
+        let memo = Memo { change: name(change, tree_key), outcome: self.audit(change) };
+        let _ = files::write_json(&self.repo().tree_dir().join("audit.json"), &memo);
+        memo.outcome
+    }
+
+    pub(super) fn audit(&self, change: &Change) -> Outcome {
+        let began = std::time::Instant::now();
+        let audit = integrity::audit(change);
+        let duration_ms = began.elapsed().as_millis() as u64;
+        self.masked(Outcome { notices: audit.notices, duration_ms, ..Outcome::from_findings(audit.blocking) })
+    }
+
+    pub(super) fn protected_files(
+        &self,
+        change: &Change,
+        now: &Snapshot,
+        owners: Option<&Owners>,
+        reverted: &[String],
+    ) -> Outcome {
+        let mut unlocked = Vec::new();
+        for lock in &self.controls.locks {
+            let differing = self.tree.differences(&lock.approved, now).unwrap_or_default().into_iter();
+            unlocked.extend(
+                differing.filter(|path| lock.paths.matches(path) && (change.contains(path) || reverted.contains(path))),
+            );
+        }
+        unlocked.sort();
+        unlocked.dedup();
+        // With no session there is no telling a generator's work from an edit.
+        let generated = |path: &str, command: &str| {
+            owners.is_none_or(|owners| owners.edits.get(path).is_some_and(|edit| edit.generators.contains(command)))
+        };
+        protect::evaluate(&self.config.protect, change, &unlocked, generated)
+    }
+
+    /// Names `outcome` and applies the person's waivers. `None` if it has nothing to say.
+    pub(super) fn present(&self, kind: Kind, mut outcome: Outcome, also_waived: &[String]) -> Option<Outcome> {
+        (outcome.name, outcome.kind) = (format!("{kind:?}").to_lowercase(), kind);
+        outcome.reason = "it looks at every change".into();
+        self.apply_waivers(&mut outcome, also_waived);
+        let says = |findings: &[Finding]| !findings.is_empty();
+        (outcome.status != Status::Passed || says(&outcome.notices) || says(&outcome.waived)).then_some(outcome)
+    }
+
+    pub(super) fn apply_waivers(&self, outcome: &mut Outcome, also_waived: &[String]) {
+        // Only these ids are tied to content. A waived test would stay waived however it failed.
+        if self.config.gate.mode != Mode::Strict && is_waivable(outcome.kind) {
+            verdict::waive(outcome, &[&self.controls.waivers, also_waived].concat());
+        }
+    }
+}
+
+pub(super) fn is_waivable(kind: Kind) -> bool {
+    matches!(kind, Kind::Integrity | Kind::Protect | Kind::Review)
+}
+
+fn name(change: &Change, tree_key: &str) -> String {
+    format!("{} {tree_key} {}", env!("CARGO_PKG_VERSION"), change.fingerprint())
+}

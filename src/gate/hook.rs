@@ -1,0 +1,129 @@
+//! One hook event, from payload to reply. Hosts take a crash for a pass, so this always answers.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::{Gate, background, lifecycle, person, standing};
+use crate::checks::command::CHECKING_VARIABLE;
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::host::{self, Answer, Event, Happening, Host, Reply, Ruling};
+use crate::setup::trust;
+use crate::store::session::SessionDir;
+use crate::tree::{Repo, watch};
+use crate::verdict::words::PREFIX;
+
+/// `named` is the host whose settings called us; `user_wide` says that they are not the project's.
+pub fn respond(named: Host, user_wide: bool, payload: &[u8]) -> Reply {
+    if std::env::var_os("DONEGATE_JUDGE").is_some() {
+        return Reply::default();
+    }
+    let incoming = match catch_unwind(|| host::decode(named, payload)) {
+        Ok(Ok(Some(incoming))) => incoming,
+        Ok(Ok(None)) => return Reply::default(),
+        Ok(Err(error)) => return host::unreadable(named, &error.one_line()),
+        Err(_) => return host::unreadable(named, CRASH),
+    };
+    let event = &incoming.event;
+    let Some(repo) = Repo::discover(&event.cwd).ok().filter(|repo| trust::admits(repo, named, user_wide)) else {
+        return Reply::default();
+    };
+    // A check that starts an agent here would wait for its own turn.
+    if std::env::var_os(CHECKING_VARIABLE).is_some_and(|root| root == repo.root) {
+        return Reply::default();
+    }
+    let answered = catch_unwind(AssertUnwindSafe(|| answer(repo, event))).unwrap_or_else(|_| Err(Error::system(CRASH)));
+    incoming.reply(&answered.unwrap_or_else(|error| apology(event, &error)))
+}
+
+const CRASH: &str = "donegate itself crashed; please report it";
+
+fn answer(repo: Repo, event: &Event) -> Result<Answer> {
+    use Happening::*;
+    let dir = SessionDir::of(&repo, &event.session);
+    let mut config_changed = false;
+    match &event.what {
+        // Two hosts hand our own feedback back as a prompt.
+        Prompt { text, .. } if text.trim_start().starts_with(PREFIX) => return Ok(Answer::default()),
+        Prompt { from_person: true, .. } if dir.load().is_some_and(|session| session.handed_back.is_some()) => {
+            config_changed = standing::adopt_persons_edit(&repo, &event.session)
+        }
+        SessionStart(reason) => lifecycle::prepare_start(&repo, event, *reason),
+        SlashCommand { name, arguments } => return Ok(person::slash_command(repo, &event.session, name, arguments)),
+        SessionEnd => return Ok(end_session(&repo, &dir)),
+        _ => {}
+    }
+    let is_gate = matches!(event.what, Stop(_) | SubagentStop(_) | TaskCompleted { .. } | TeammateIdle);
+    let kept = standing::kept(&dir);
+    let is_first = kept.is_none();
+    let Some(source) = kept.map_or_else(
+        || standing::first(&repo, &event.session, is_gate || matches!(event.what, AfterTool { .. })),
+        |source| Ok(Some(source)),
+    )?
+    else {
+        return Ok(Answer::default());
+    };
+    let is_tool = matches!(event.what, BeforeTool(_) | AfterTool { .. });
+    let (config, fault) = match if is_tool { Config::parse_shape(&source) } else { Config::parse(&source) } {
+        Ok(config) => (config, None),
+        // The rules that can still be read go on holding.
+        Err(error) => (Config::salvage(&source), Some(error)),
+    };
+    let mut gate = Gate::new(repo, config);
+    if is_gate && !matches!(event.what, TaskCompleted { .. }) || matches!(event.what, Prompt { from_person: true, .. })
+    {
+        gate.close_calls(event);
+    }
+    if is_first || matches!(event.what, SessionStart(_)) {
+        gate.keep_settings(event);
+    }
+    gate.config_fault = fault;
+    let stands_down = gate.controls.paused || event.planning;
+    match &event.what {
+        SessionStart(reason) => gate.on_start(event, *reason),
+        Prompt { text, from_person } => gate.on_prompt(event, text, *from_person, config_changed),
+        BeforeTool(call) => gate.before_tool(event, call, is_first),
+        AfterTool { call, duration_ms } => gate.after_tool(event, call, *duration_ms),
+        Stop(end) => gate.on_stop(event, end),
+        SubagentStart => gate.on_subagent_start(event),
+        TaskCreated(task) => gate.on_task_created(event, task),
+        SettingsChanged(file) => Ok(gate.on_settings_changed(event, file)),
+        SubagentStop(end) if !stands_down => gate.on_subagent_stop(event, end),
+        TaskCompleted { task, at_turn_end } if !stands_down => gate.on_task_completed(event, task, *at_turn_end),
+        TeammateIdle if !stands_down => gate.on_idle(event),
+        SubagentStop(_) | TaskCompleted { .. } | TeammateIdle | SlashCommand { .. } | SessionEnd => {
+            Ok(Answer::default())
+        }
+    }
+}
+
+fn end_session(repo: &Repo, dir: &SessionDir) -> Answer {
+    dir.mark_ended();
+    // Another session here starts them again at its next prompt or stop.
+    background::cancel(repo, |_| true);
+    watch::dismiss(repo);
+    Answer::default()
+}
+
+/// The answer when we could not do our job.
+fn apology(event: &Event, error: &Error) -> Answer {
+    let notice = format!("{PREFIX} UNVERIFIED. Nothing was checked: {}", error.one_line());
+    match &event.what {
+        // A task must not be marked complete unseen, and with no way to count, its loop must end now.
+        Happening::TaskCompleted { .. } => {
+            Answer { ruling: Ruling::BlockAndStop(notice.clone()), to_person: Some(notice), to_agent: None }
+        }
+        Happening::Stop(_) | Happening::SubagentStop(_) | Happening::TeammateIdle => {
+            Answer { to_person: Some(notice), ..Answer::default() }
+        }
+        Happening::BeforeTool(_) => Answer {
+            to_person: Some(format!("{PREFIX} UNVERIFIED. This tool call was not guarded: {}", error.one_line())),
+            ..Answer::default()
+        },
+        Happening::SessionStart(_) => Answer {
+            to_person: Some(format!("{PREFIX} this session may go UNVERIFIED: {}", error.one_line())),
+            ..Answer::default()
+        },
+        // The stop will say it, once.
+        _ => Answer::default(),
+    }
+}

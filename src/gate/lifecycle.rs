@@ -1,0 +1,236 @@
+//! The events between gates: a session's start, prompts, and tasks and agents coming into being.
+
+use std::fs;
+
+use super::keys::Keys;
+use super::sitting::Sitting;
+use super::{Gate, background, standing};
+use crate::checks::repro;
+use crate::config::{Check, Kind, Mode, Moment};
+use crate::error::Result;
+use crate::host::{Answer, Event, StartReason, Task};
+use crate::plan::{Job, Occasion};
+use crate::store::calls::LEAD;
+use crate::store::session::{MemberState, Session, SessionDir, TaskProgress, TaskState};
+use crate::store::{prune, results};
+use crate::tree::HistoryMark;
+use crate::verdict::words::{self, PREFIX};
+use crate::{files, setup, text};
+
+/// Holds the refusal for the first source edit of a bug fix that has no failing test on record.
+pub(super) const REPRO_DEMAND: &str = "repro-demand";
+const MAX_PROMPT_BYTES: usize = 64 << 10;
+
+pub(super) fn withdraw_repro_demand(session: &SessionDir) {
+    let _ = fs::remove_file(session.file(REPRO_DEMAND));
+}
+
+/// Settles which session a start belongs to, before its config is read.
+pub(super) fn prepare_start(repo: &crate::tree::Repo, event: &Event, reason: StartReason) {
+    let dir = SessionDir::of(repo, &event.session);
+    match reason {
+        StartReason::New => dir.remove(),
+        // Clearing must not turn an interrupted turn's edits into old ones.
+        StartReason::Cleared => {
+            if let Some(earlier) = SessionDir::cleared(repo).filter(|earlier| *earlier != dir) {
+                dir.inherit(&earlier);
+                dir.set_id(&event.session);
+            }
+        }
+        StartReason::Continued => {}
+    }
+}
+
+/// All that a baseline runs.
+pub(super) fn every_check() -> Occasion<'static> {
+    Occasion {
+        moments: &[Moment::Stop, Moment::Subagent, Moment::Task, Moment::Idle],
+        everything: true,
+        ..Occasion::default()
+    }
+}
+
+impl Gate {
+    pub(super) fn on_start(&self, event: &Event, reason: StartReason) -> Result<Answer> {
+        let dir = SessionDir::of(self.repo(), &event.session);
+        setup::hooks::settle(self.repo());
+        let mut old_failures = None;
+        // A compaction comes in the middle of work, so there a start that we missed stays missed.
+        if dir.load().is_none() && reason != StartReason::Continued {
+            let (mark, now) = (HistoryMark::now(self.repo()), self.observe()?);
+            let mut session = Session::new(&event.session, event.host, mark, now.snapshot.clone());
+            session.handed_back = Some(now.snapshot.clone());
+            let mut sitting = Sitting { dir, session, now, calls: Vec::new(), restated: true };
+            old_failures = self.take_baselines(&mut sitting)?;
+        } else {
+            self.sit(&event.session, event.host)?.update(|_| ()).1?;
+        }
+        background::start_watcher(self);
+        prune::prune_if_due(self.repo());
+        if self.controls.paused {
+            return Ok(Answer {
+                to_person: Some(format!("{PREFIX} paused. `donegate resume` turns the gate back on.")),
+                ..Answer::default()
+            });
+        }
+        if let Some(fault) = &self.config_fault {
+            return Err(fault.clone());
+        }
+        let to_agent =
+            [Some(words::briefing(&self.config)), old_failures].into_iter().flatten().collect::<Vec<_>>().join("\n");
+        let overruled = self
+            .controls
+            .overruled
+            .as_ref()
+            .filter(|overruled| standing::on_disk(self.repo()).is_ok_and(|found| found == overruled.agents));
+        let to_person = overruled.map(|_| format!("{PREFIX} an agent changed donegate.toml, and the old one still rules; to adopt the change, run `donegate init`."));
+        Ok(Answer { to_agent: Some(to_agent), to_person, ..Answer::default() })
+    }
+
+    /// Saves the session with the present tree as the one that failures are compared with, and starts
+    /// the checks that have no record on it. Gives a line on those that are on record as failing.
+    fn take_baselines(&self, sitting: &mut Sitting) -> Result<Option<String>> {
+        self.tree.keep_contents(&sitting.now.snapshot, self.no_read(), |text| self.mask(text));
+        let plan = self.plan(&every_check());
+        let keys = Keys::new(self, &plan, &sitting.now.ignored_inputs).all(&sitting.now.snapshot)?;
+        let (mut on_record, mut is_missing) = (Vec::new(), false);
+        let (_, saved) = sitting.update(|session| {
+            for (job, keys) in plan.jobs.iter().zip(keys) {
+                let slot = results::slot(self.repo(), &job.name);
+                let earlier = session
+                    .baselines
+                    .remove(&job.name)
+                    .unwrap_or_else(|| slot.recorded_whole.into_iter().chain(slot.recorded).collect());
+                match results::get(self.repo(), &keys.whole) {
+                    Some(run) => on_record.push(run.outcome),
+                    None => is_missing |= self.wants_baseline(job),
+                }
+                session.baselines.insert(job.name.clone(), [keys.whole].into_iter().chain(earlier).take(4).collect());
+            }
+        });
+        saved?;
+        if is_missing && !self.controls.paused {
+            background::start_baseline(self, &sitting.session.id);
+        }
+        Ok(self.old_failures(&sitting.session, on_record))
+    }
+
+    pub(super) fn wants_baseline(&self, job: &Job) -> bool {
+        let may_run = |check: &Check| check.run.is_some() && check.baseline != Some(false);
+        self.config.gate.mode != Mode::Strict && self.with_needs(job.check_name).iter().all(|(_, check)| may_run(check))
+    }
+
+    pub(super) fn old_failures(&self, session: &Session, outcomes: Vec<crate::checks::Outcome>) -> Option<String> {
+        let is_old = |outcome: &&crate::checks::Outcome| {
+            !session.left_red.contains_key(&outcome.name) && self.config.gate.mode != Mode::Strict
+        };
+        words::old_failures(&outcomes.iter().filter(is_old).collect::<Vec<_>>())
+    }
+
+    pub(super) fn on_prompt(
+        &self,
+        event: &Event,
+        prompt: &str,
+        from_person: bool,
+        config_changed: bool,
+    ) -> Result<Answer> {
+        let was_unknown = !SessionDir::of(self.repo(), &event.session).file("session.json").exists();
+        let mut sitting = self.sit(&event.session, event.host)?;
+        background::start_watcher(self);
+        let mut lines = Vec::new();
+        if from_person {
+            let mut edited = Vec::new();
+            if let Some(handed_back) = sitting
+                .session
+                .handed_back
+                .take()
+                .filter(|handed| !sitting.has_written_since(handed.taken_at, |_| true))
+            {
+                edited = self.tree.differences(&handed_back, &sitting.now.snapshot)?;
+                sitting.session.start.adopt(&sitting.now.snapshot, &edited);
+                sitting.session.turn_start = sitting.now.snapshot.clone();
+                sitting.restated = true;
+            } else if was_unknown {
+                sitting.session.turn_start = sitting.now.snapshot.clone();
+            }
+            let patterns = self.config.checks.values().any(|check| check.tasks.is_some())
+                || self.config.tiers.iter().any(|rule| rule.tasks.is_some());
+            let kept = if patterns { self.mask(&text::clip(prompt, MAX_PROMPT_BYTES)) } else { String::new() };
+            let (_, saved) = sitting.update(|session| {
+                (session.prompt, session.handed_back) = (kept, None);
+                session.loops.retain(|key, _| key.split(' ').next() != Some(LEAD));
+                session.agents.get_mut(LEAD).into_iter().for_each(|lead| lead.stuck = None);
+            });
+            saved?;
+            if !edited.is_empty() || config_changed {
+                lines.extend(self.take_baselines(&mut sitting)?);
+            } else if self.config.checks.values().any(|check| check.repro.is_some()) {
+                self.tree.keep_contents(&sitting.now.snapshot, self.no_read(), |text| self.mask(text));
+            }
+            withdraw_repro_demand(&sitting.dir);
+            lines.extend(self.demand_repro(&sitting.dir, prompt, "this is a bug fix"));
+        }
+        lines.extend(sitting.dir.collect_mail().into_iter().map(|letter| letter.text));
+        Ok(Answer {
+            to_agent: (!lines.is_empty() && !self.controls.paused).then(|| lines.join("\n")),
+            ..Answer::default()
+        })
+    }
+
+    /// If `topic` calls for a failing test first, arms the refusal and gives the words for it.
+    fn demand_repro(&self, dir: &SessionDir, topic: &str, occasion: &str) -> Option<String> {
+        let applies = |check: &&Check| {
+            check.kind() == Kind::Repro && check.tasks.as_ref().is_none_or(|tasks| tasks.is_match(topic))
+        };
+        let test_check = self.config.checks.values().find(applies)?.repro.as_ref()?;
+        let demand = format!("{PREFIX} {occasion}, so {}.", repro::instruction(test_check));
+        files::write(&dir.file(REPRO_DEMAND), demand.as_bytes()).ok().map(|()| demand)
+    }
+
+    pub(super) fn on_task_created(&self, event: &Event, task: &Task) -> Result<Answer> {
+        let sitting = self.sit(&event.session, event.host)?;
+        let subject = self.mask(&text::clip(&task.subject, 1000));
+        if let Some(text) = self.demand_repro(
+            &sitting.dir,
+            &task.subject,
+            &format!("task {} ({}) is a bug fix", task.id, text::clip(&subject, 80)),
+        ) {
+            sitting.dir.post(&crate::store::session::Letter { text, urgent: false });
+        }
+        sitting
+            .update(|session| session.tasks.insert(task.id.clone(), TaskState { subject, ..TaskState::default() }))
+            .1?;
+        Ok(Answer::default())
+    }
+
+    pub(super) fn on_task_deleted(&self, event: &Event, id: &str) -> Result<()> {
+        self.sit(&event.session, event.host)?
+            .update(|session| session.tasks.get_mut(id).map(|task| task.state = TaskProgress::Deleted))
+            .1
+    }
+
+    pub(super) fn on_subagent_start(&self, event: &Event) -> Result<Answer> {
+        let Some(agent) = &event.agent else { return Ok(Answer::default()) };
+        let (is_new, saved) = self.sit(&event.session, event.host)?.update(|session| {
+            let is_new = !session.agents.contains_key(&agent.id);
+            let member = session.agents.entry(agent.id.clone()).or_default();
+            (member.name, member.is_teammate) = (agent.name.clone(), agent.is_teammate);
+            if member.state == MemberState::Idle {
+                member.state = MemberState::Working;
+            }
+            is_new
+        });
+        saved?;
+        // Told up front, a reviewer writes its report once.
+        let moments = if agent.is_teammate { &[Moment::Task, Moment::Idle][..] } else { &[Moment::Subagent] };
+        let plan = self.plan(&Occasion { moments, agent: Some(&agent.name), ..Occasion::default() });
+        let owed = plan.jobs.iter().filter(|_| is_new).filter_map(|job| {
+            let place = job.check.file.as_ref().map_or("your last message".to_owned(), Clone::clone);
+            Some(format!(
+                "{PREFIX} {place} must have these sections, each with content: {}.",
+                job.check.sections.as_ref()?.join(", ")
+            ))
+        });
+        Ok(Answer { to_agent: owed.reduce(|all, next| format!("{all}\n{next}")), ..Answer::default() })
+    }
+}

@@ -1,0 +1,295 @@
+//! The checks on request: `check`, `audit` and `review`.
+
+use std::time::{Duration, Instant};
+
+use super::assess::Question;
+use super::kinds::Brief;
+use super::outputs::Observed;
+use super::runner::{Past, Progress};
+use super::scope::{Manner, Subject};
+use super::{Gate, caller, decision, standing};
+use crate::checks::command::{self, CHECKING_VARIABLE};
+use crate::checks::{Outcome, Status, protect};
+use crate::config::{Check, Config, Kind, Moment, Review, Tier};
+use crate::error::{Error, Result};
+use crate::findings::Finding;
+use crate::plan::Occasion;
+use crate::store::record::{self, Entry, GateRun};
+use crate::store::results::Origin;
+use crate::store::session::SessionDir;
+use crate::tree::{Change, Repo, Snapshot, Sources, Tree};
+use crate::{exec, platform, text};
+
+const LONGEST_RUN: Duration = Duration::from_secs(24 * 3600);
+
+#[derive(Default)]
+pub struct Request {
+    pub names: Vec<String>,
+    pub base: Option<String>,
+    pub tier: Option<Tier>,
+    pub fix: bool,
+    pub accept: bool,
+    pub no_cache: bool,
+    /// Ids of findings, or of a config change, that a person has approved for this run.
+    pub approved: Vec<String>,
+    /// The command line, by which the guard's note of the calling agent is found.
+    pub arguments: Vec<String>,
+}
+
+type Watching<'a> = &'a (dyn Fn(Progress) + Sync);
+
+pub fn check(repo: Repo, request: &Request, progress: Watching) -> Result<GateRun> {
+    if std::env::var_os(CHECKING_VARIABLE).is_some_and(|root| root == repo.root) {
+        return Err(Error::usage("a check ran `donegate check`, which would wait for itself")
+            .hint("have that check run the tools directly"));
+    }
+    let caller = caller::identify(&repo, &request.arguments).filter(|_| request.base.is_none());
+    if let Some((caller, source)) = caller.and_then(|caller| standing::kept(&caller.dir).map(|source| (caller, source)))
+    {
+        return Gate::new(repo, Config::parse(&source)?).check_for_agent(&caller, request, progress);
+    }
+    let Some(base) = &request.base else { return Gate::open(repo)?.check_alone(None, None, request, progress) };
+    let fork = Tree::new(repo.clone()).merge_base(base, "HEAD")?;
+    let (gate, config_change) = under_config_of(repo, base, &fork, &request.approved)?;
+    gate.check_alone(Some(&fork), config_change, request, progress)
+}
+
+/// A branch is gated by its base's config. A change to that must be approved, unless it only adds checks.
+fn under_config_of(repo: Repo, base: &str, fork: &str, approved: &[String]) -> Result<(Gate, Option<(Finding, bool)>)> {
+    let Some(theirs) = standing::in_commit(&repo, base).or_else(|| standing::in_commit(&repo, fork)) else {
+        return Ok((Gate::open(repo)?, None));
+    };
+    let (ours, at_fork) = (standing::on_disk(&repo)?, standing::in_commit(&repo, fork));
+    let same = |a: &Option<String>, b: &Option<String>| {
+        a.as_ref().map(|text| text.replace("\r\n", "\n")) == b.as_ref().map(|text| text.replace("\r\n", "\n"))
+    };
+    let of_base = || {
+        Config::parse(&theirs).map_err(|error| Error { message: format!("in `{base}`, {}", error.message), ..error })
+    };
+    if same(&ours, &at_fork) {
+        return Ok((Gate::new(repo, of_base()?), None));
+    }
+    let own = ours.as_deref().map(Config::parse).transpose()?;
+    let only_adds = own.as_ref().zip(of_base().ok()).is_some_and(|(own, base)| own.only_adds_to(&base));
+    let verb = if only_adds { "gains checks or rules on this branch" } else { "is changed by this branch" };
+    let mut finding = protect::config_finding(ours.as_deref(), verb.into());
+    if only_adds || approved.contains(&finding.id) {
+        let config = own.map_or_else(of_base, Ok)?;
+        return Ok((Gate::new(repo, config), Some((finding, !only_adds))));
+    }
+    finding.message +=
+        &format!(", so the checks are those of `{base}`. A person approves it with `--approve {}`", finding.id);
+    Ok((Gate::new(repo, of_base().or_else(|error| own.ok_or(error))?), Some((finding, true))))
+}
+
+pub fn review(repo: Repo, review: Review, base: Option<String>, progress: Watching) -> Result<GateRun> {
+    let mut config = standing::on_disk(&repo)?.as_deref().map(Config::parse).transpose()?.unwrap_or_default();
+    let configured = config.checks.values().find_map(|check| check.review.clone()).filter(|_| review.spec.is_none());
+    let review = Review { spec: review.spec.or(configured.and_then(|review| review.spec)), lenses: review.lenses };
+    config.checks = [("review".to_owned(), Check { review: Some(review), ..Check::default() })].into();
+    let gate = Gate::new(repo, config);
+    let fork = base.as_deref().map(|base| gate.tree.merge_base(base, "HEAD")).transpose()?;
+    gate.check_alone(fork.as_deref(), None, &Request { names: vec!["review".into()], ..Request::default() }, progress)
+}
+
+/// Integrity alone. With no `head`, the later state is the work tree.
+pub fn audit(repo: Repo, base: Option<&str>, head: Option<&str>, approved: &[String]) -> Result<Outcome> {
+    let gate = Gate::open_leniently(repo);
+    let after = match head {
+        Some(head) => gate.tree.named(head, None)?,
+        None => gate.observe()?.snapshot,
+    };
+    let before = match (base, head) {
+        (None, None) => gate.tree.committed(&after, None)?,
+        _ => gate.tree.named(&gate.tree.merge_base(base.unwrap_or("HEAD"), head.unwrap_or("HEAD"))?, Some(&after))?,
+    };
+    let audit = gate.audit(&gate.tree.change(&before, &after, gate.no_read())?);
+    let clean = || Outcome { name: "integrity".into(), kind: Kind::Integrity, ..Outcome::passed() };
+    Ok(gate.present(Kind::Integrity, audit, approved).unwrap_or_else(clean))
+}
+
+impl Gate {
+    fn know(&self, names: &[String]) -> Result<()> {
+        let Some(unknown) = names.iter().find(|name| !self.config.checks.contains_key(*name)) else { return Ok(()) };
+        let known = self.config.checks.keys().map(String::as_str);
+        let hint = text::nearest(unknown, known.clone()).map_or_else(
+            || format!("the checks are: {}", text::list(known, 20)),
+            |right| format!("did you mean `{right}`?"),
+        );
+        Err(Error::usage(format!("there is no check `{unknown}`")).hint(hint))
+    }
+
+    /// What the agent's gate would run.
+    fn check_for_agent(&self, caller: &caller::Caller, request: &Request, progress: Watching) -> Result<GateRun> {
+        self.know(&request.names)?;
+        let stored = caller.dir.load().unwrap_or_default();
+        let id = caller.dir.id().unwrap_or(stored.id);
+        let mut sitting = self.sit(&id, stored.host)?;
+        if request.fix {
+            let changed = self.tree.differences(&sitting.session.start, &sitting.now.snapshot)?;
+            let occasion = Occasion {
+                moments: &[Moment::Stop, Moment::Task, Moment::Manual],
+                changed: &changed,
+                names: &request.names,
+                ..Occasion::default()
+            };
+            self.fix(&occasion, &sitting.now.snapshot, progress)?;
+            sitting = self.sit(&id, stored.host)?;
+        }
+        let moments = match &caller.agent {
+            None => &[Moment::Stop][..],
+            Some(agent) if agent.is_teammate => &[Moment::Idle, Moment::Task],
+            Some(_) => &[Moment::Subagent],
+        };
+        let subject =
+            Subject { agent: caller.agent.as_ref(), moments, task: None, message: "", running: &[], goal: None };
+        let deadline = Instant::now() + LONGEST_RUN;
+        let manner = Manner {
+            origin: Origin::Manual,
+            names: &request.names,
+            tier: request.tier,
+            use_cache: !request.no_cache,
+            deadline,
+            progress,
+        };
+        let examination = self.examine(&sitting, &subject, &manner)?;
+        sitting.forget(&examination.assessment.outputs);
+        let _ = sitting.update(|session| decision::remember(session, &examination, sitting.now.snapshot.taken_at));
+        let run = GateRun {
+            moment: Moment::Manual,
+            subset: examination.run.subset || request.tier.is_some(),
+            ..examination.run
+        };
+        let _ = record::append(
+            self.repo(),
+            Some(&id),
+            caller.agent.as_ref().map(|agent| agent.name.as_str()),
+            Entry::Gate(Box::new(run.clone())),
+        );
+        Ok(run)
+    }
+
+    /// For a person or CI. `fork` is the commit that `--base` leads to. `config_change` comes with
+    /// whether it needs approval.
+    fn check_alone(
+        &self,
+        fork: Option<&str>,
+        config_change: Option<(Finding, bool)>,
+        request: &Request,
+        progress: Watching,
+    ) -> Result<GateRun> {
+        self.know(&request.names)?;
+        if self.config.checks.is_empty() && fork.is_none() {
+            return Err(Error::usage("donegate.toml has no checks")
+                .hint("add one: [check.test], and under it run = \"pytest\""));
+        }
+        let start_of = |now: &Observed| {
+            fork.map_or_else(
+                || self.tree.committed(&now.snapshot, None),
+                |fork| self.tree.named(fork, Some(&now.snapshot)),
+            )
+        };
+        let occasion = Occasion {
+            moments: &[Moment::Manual],
+            everything: fork.is_none(),
+            names: &request.names,
+            tier: request.tier,
+            ..Occasion::default()
+        };
+        let mut now = self.observe()?;
+        if request.fix {
+            let changed = self.tree.differences(&start_of(&now)?, &now.snapshot)?;
+            self.fix(&Occasion { changed: &changed, ..occasion }, &now.snapshot, progress)?;
+            now = self.observe()?;
+        }
+        let start = start_of(&now)?;
+        let change = self.tree.change(&start, &now.snapshot, self.no_read())?;
+        let protect =
+            request.names.is_empty().then(|| self.protect_alone(&change, &now.snapshot, fork.is_some(), config_change));
+        let past = Past { start: fork.map(|_| &start), ..Past::default() };
+        let memory_dir = self
+            .repo()
+            .tree_dir()
+            .join("memory")
+            .join(text::fingerprint(format!("{:?} {}", start.head(), crate::files::now() / 86_400_000_000_000), 12));
+        let mut assessment = self.assess(Question {
+            occasion: Occasion { changed: change.changed(), ..occasion },
+            now: &now,
+            change: &change,
+            origin: Origin::Manual,
+            past,
+            brief: Brief { memory_dir, accept: request.accept, ..Brief::default() },
+            protect,
+            goal: None,
+            waivers: &request.approved,
+            use_cache: !request.no_cache,
+            deadline: Instant::now() + LONGEST_RUN,
+            progress,
+        })?;
+        // The guard may not have seen an agent start us, as through a script.
+        if self.config.checks.values().any(|check| check.repro.is_some())
+            && let Some(session) = SessionDir::latest(self.repo()).and_then(|dir| dir.load())
+        {
+            self.note_red_runs(&self.sit(&session.id, session.host)?, &assessment.outcomes, |_| true);
+        }
+        let mut run = assessment.take_run(Moment::Manual, &now, &change);
+        run.subset = !request.names.is_empty() || request.tier.is_some_and(|tier| tier < Tier::Full);
+        if request.accept {
+            run.tree = self.tree_key()?;
+        }
+        let _ = record::append(self.repo(), None, None, Entry::Gate(Box::new(run.clone())));
+        Ok(run)
+    }
+
+    /// `no_edit` binds agents, and here nobody knows who edited. On a branch a reviewer is shown it.
+    fn protect_alone(
+        &self,
+        change: &Change,
+        now: &Snapshot,
+        on_branch: bool,
+        config_change: Option<(Finding, bool)>,
+    ) -> Outcome {
+        let (mut findings, mut notices) = (Vec::new(), Vec::new());
+        if on_branch {
+            findings = self.protected_files(change, now, None, &[]).reading.findings;
+        }
+        if let Some((finding, needs_approval)) = config_change {
+            if needs_approval { &mut findings } else { &mut notices }.push(finding);
+        }
+        Outcome { notices, ..Outcome::from_findings(findings) }
+    }
+
+    /// One after another: two fixers may write the same file.
+    fn fix(&self, occasion: &Occasion, now: &Snapshot, progress: Watching) -> Result<()> {
+        let (root, plan) = (&self.repo().root, self.plan(occasion));
+        for job in &plan.jobs {
+            let Some(fix) = &job.check.fix else { continue };
+            let mut files = if fix.contains("{files}") {
+                job.files.clone().map_or_else(|| self.tree.files(now), Ok)?
+            } else {
+                Vec::new()
+            };
+            files.retain(|path| job.takes(path) && platform::path_in(root, path).exists());
+            let name = format!("{} (fix)", job.name);
+            progress(Progress::Started(&name));
+            let stem = crate::store::logs::new_stem(&name);
+            let fixer = Check { report: None, ..job.check.clone() };
+            let outcome = self.with_command(&fixer, &job.dir, &stem, Instant::now() + LONGEST_RUN, |command| {
+                command.run(&command::scripts(fix, &job.dir, &files), None)
+            });
+            // Fixers often exit 1 when they have changed something. The check that follows decides.
+            let status = if outcome.status == Status::Unverified { outcome.status } else { Status::Passed };
+            progress(Progress::Finished(&Outcome {
+                name,
+                status,
+                reason: "--fix".into(),
+                reading: Default::default(),
+                ..outcome
+            }));
+            if exec::interrupted() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

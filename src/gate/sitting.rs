@@ -1,0 +1,98 @@
+//! A session brought up to the present: the tree as it is now, and the journal of tool calls.
+
+use std::collections::BTreeSet;
+
+use super::Gate;
+use super::outputs::Observed;
+use crate::error::Result;
+use crate::files;
+use crate::host::Host;
+use crate::store::calls::Call;
+use crate::store::session::{Session, SessionDir};
+use crate::tree::HistoryMark;
+
+/// Taken at a session's first tool call, if we missed its start.
+pub(super) const FIRST_MARK: &str = "first-call.json";
+/// Begins the id of an agent of another session in the same work tree.
+pub(super) const OUTSIDER: &str = "outside:";
+const MAX_OTHER_SESSIONS: usize = 16;
+
+pub(super) struct Sitting {
+    pub dir: SessionDir,
+    pub session: Session,
+    pub now: Observed,
+    /// This session's, in order.
+    pub calls: Vec<Call>,
+    /// The session's snapshots have been changed here, and the stored ones are behind.
+    pub restated: bool,
+}
+
+impl Gate {
+    pub(super) fn sit(&self, id: &str, host: Host) -> Result<Sitting> {
+        let dir = SessionDir::of(self.repo(), id);
+        let (stored, calls) = (dir.load(), dir.calls());
+        let written: BTreeSet<&str> = calls
+            .iter()
+            .filter(|call| call.ended.is_some())
+            .flat_map(|call| &call.writes)
+            .map(String::as_str)
+            .collect();
+        let now = self.observe_with(&written)?;
+        let mut restated = stored.is_none();
+        let mut session = match stored {
+            Some(session) => session,
+            None => {
+                let mark: Option<HistoryMark> = files::read_json(&dir.file(FIRST_MARK));
+                let start = self.tree.committed(&now.snapshot, mark.as_ref())?;
+                Session::new(id, host, mark.unwrap_or_else(|| HistoryMark::now(self.repo())), start)
+            }
+        };
+        session.id = id.to_owned();
+        restated |= !session.start.shares_base(&now.snapshot);
+        self.tree.follow_head(&mut [&mut session.start, &mut session.turn_start], &now.snapshot, &session.mark)?;
+        let mut sitting = Sitting { dir, session, now, calls, restated };
+        sitting.forget(&sitting.now.outputs.clone());
+        Ok(sitting)
+    }
+
+    /// The calls of other sessions in this work tree since `since`.
+    pub(super) fn outside_calls(&self, own: &SessionDir, since: u64) -> Vec<Call> {
+        let others = SessionDir::all(self.repo())
+            .into_iter()
+            .filter(|(at, dir)| *at >= since && dir != own)
+            .take(MAX_OTHER_SESSIONS);
+        let calls = others.flat_map(|(_, dir)| dir.calls()).filter(|call| call.latest_moment() >= since);
+        calls
+            .map(|call| Call { agent: format!("{OUTSIDER}{}", call.agent), name: "another session".into(), ..call })
+            .collect()
+    }
+}
+
+impl Sitting {
+    /// Takes the checks' outputs out of the session's snapshots, or they would look deleted.
+    pub fn forget<'p>(&mut self, outputs: impl IntoIterator<Item = &'p String>) {
+        for path in outputs {
+            self.now.snapshot.forget(path);
+            for snapshot in [&mut self.session.start, &mut self.session.turn_start] {
+                self.restated |= snapshot.untracked(path).is_some();
+                snapshot.forget(path);
+            }
+        }
+    }
+
+    /// Makes `change` to the session as it is stored at this moment, which teammates also write.
+    pub fn update<T>(&self, change: impl FnOnce(&mut Session) -> T) -> (T, Result<()>) {
+        self.dir.update(&self.session, |stored| {
+            stored.id.clone_from(&self.session.id);
+            if self.restated {
+                (stored.start, stored.turn_start) = (self.session.start.clone(), self.session.turn_start.clone());
+            }
+            change(stored)
+        })
+    }
+
+    /// Whether an agent that `picks` has begun a call that may write since `moment`.
+    pub fn has_written_since(&self, moment: u64, picks: impl Fn(&str) -> bool) -> bool {
+        self.calls.iter().rev().any(|call| call.may_write() && call.began > moment && picks(&call.agent))
+    }
+}

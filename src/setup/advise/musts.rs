@@ -12,6 +12,13 @@ const ENDINGS: &str = "commit|commits|committing|push|pushing|finish|finishing|d
 const CHANGING: &str =
     "making|you make|any|every|each|all|code|a|your|source|of|set|series|the|implementing|completing|finishing|writing";
 const CHANGES: &str = "changes|change|edits|edit|editing|modifications|modification|modifying|changing|implementation|task|touching|updating|to|in|under|files|file|anything|code|any";
+const LANGUAGES: [(&str, &str); 5] = [
+    ("python", "*.py"),
+    ("rust", "*.rs"),
+    ("go", "*.go"),
+    ("ruby", "*.rb"),
+    ("javascript|typescript", "*.{js,jsx,mjs,cjs,ts,tsx}"),
+];
 /// Words that make a command a check, as opposed to a step such as an install or a deployment.
 const CHECKING: &str = "test tests lint check checks verify validate typecheck types tsc clippy vet pytest ruff mypy pyright \
     eslint biome vitest jest rspec rubocop phpstan pest analyze build ci qa fmt format prettier black shellcheck precommit preflight";
@@ -87,9 +94,10 @@ impl Reading {
             if !ends_work {
                 return false;
             }
+            self.language(&mut ahead);
         } else if ahead.take("after|for|with|on") {
             ahead.skip(CHANGING);
-            if !ahead.take(CHANGES) {
+            if !self.language(&mut ahead) && !ahead.take(CHANGES) {
                 return false;
             }
             ahead.skip(CHANGES);
@@ -98,6 +106,14 @@ impl Reading {
             return false;
         }
         (*cursor, self.is_required) = (ahead, true);
+        true
+    }
+
+    /// "Rust code changes" limits a rule to that language's files.
+    fn language(&mut self, cursor: &mut Cursor) -> bool {
+        let Some((_, glob)) = LANGUAGES.into_iter().find(|(names, _)| cursor.take(names)) else { return false };
+        cursor.skip(CHANGES);
+        self.paths.push(glob.to_owned());
         true
     }
 
@@ -117,7 +133,7 @@ impl Reading {
             *cursor = if log.is_some() { ahead } else { *cursor };
             return log.is_some();
         }
-        let has_verb = ahead.take("run|execute|pass|verify with|ensure|make sure|ensure that");
+        let has_verb = ahead.take("run|do|execute|pass|verify with|ensure|make sure|ensure that");
         ahead.skip("these|the following|all of|commands|checks|in order|in sequence|:|both");
         let mut known = Vec::new();
         let commands = ahead.list(|item| {
@@ -131,9 +147,10 @@ impl Reading {
             let Some((_, name)) = name.into_iter().find(|(phrases, _)| item.take(phrases)) else {
                 return item.command().map(Some);
             };
-            // "the tests (`make test`)" names its command; "the tests with `make test`" says how, not when.
+            // "the tests (`make test`)" names its command; "the tests with `make test`" may only say how.
             let mut named = *item;
-            if named.take("(|:")
+            let says_when = named.rest.iter().any(|token| is_one_of(&token.word, "before after"));
+            if (named.take("(|:") || (says_when && named.take("with|using")))
                 && let Some(command) = named.command()
             {
                 named.take(")");

@@ -25,7 +25,7 @@ const PACKAGE_MANAGERS: &str = "npm yarn pnpm bun pip pip3 poetry uv conda";
 pub fn read(survey: &Survey, sentence: &Sentence, before: &[Sentence], after: &[Sentence]) -> Vec<Demand> {
     let has_exception =
         after.iter().any(|next| next.has("exception|exceptions|except|unless") && !next.has("no exceptions"));
-    if sentence.has_condition() && !is_only_in_reason(sentence) || has_exception {
+    if has_exception || (sentence.has_condition() && !is_only_in_reason(sentence)) {
         return Vec::new();
     }
     let passage = || before.iter().chain([sentence]).chain(after);
@@ -185,6 +185,16 @@ impl Reader<'_> {
         let is_still_needed = |banned: &str| {
             let others = self.alternatives.iter().filter(|other| !commands.iter().any(|command| command == *other));
             others.into_iter().any(|other| format!(" {other} ").contains(&format!(" {banned} ")))
+        };
+        // Python's tools are run through uv or Poetry, which the guard sees through.
+        let is_about_launcher = { cursor }.take("directly");
+        let is_still_needed = |banned: &str| {
+            is_still_needed(banned)
+                || (is_about_launcher
+                    && banned
+                        .split(' ')
+                        .next()
+                        .is_some_and(|program| is_one_of(program, "python python3 pytest ruff mypy")))
         };
         let plain = commands.iter().map(|command| {
             command.split(" <").next().unwrap_or(command).trim_end_matches([' ', '…']).trim_end_matches(" ...")

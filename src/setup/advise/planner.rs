@@ -13,6 +13,8 @@ use crate::setup::detect::{self, Draft, Survey, is_one_of};
 /// Programs whose next word says what is checked.
 const LAUNCHERS: &str =
     "npm pnpm yarn bun make just mise task cargo go ruff composer dotnet swift flutter dart mix bash sh";
+/// Up to this size, a rule may be about a file that is yet to come.
+const FILES_IN_A_NEW_PROJECT: usize = 50;
 /// Lock files, and the programs that rightly rewrite them.
 const LOCK_FILES: [(&str, &str); 9] = [
     ("package-lock.json", "npm"),
@@ -110,7 +112,16 @@ impl<'a> Planner<'a> {
             Globs::new([glob]).is_ok_and(|globs| self.survey.files_under("").any(|file| globs.matches(file)))
         };
         let deeper = format!("**/{glob}");
-        let glob = if !is_used(&glob) && is_used(&deeper) { deeper } else { glob };
+        // In a project of any size, a plain name that matches nothing is a file kept somewhere else.
+        let is_plain_name =
+            !glob.contains(['/', '*']) && !glob.starts_with('.') && !self.survey.root.join(&glob).exists();
+        let glob = match (is_used(&glob), is_used(&deeper)) {
+            (false, true) => deeper,
+            (false, false) if is_plain_name && self.survey.files_under("").nth(FILES_IN_A_NEW_PROJECT).is_some() => {
+                return None;
+            }
+            _ => glob,
+        };
         Globs::new([&glob]).is_ok().then_some(glob)
     }
 

@@ -6,7 +6,7 @@ use crate::setup::detect::is_one_of;
 
 /// Longer runs of text are not sentences, and are not read.
 const MAX_TOKENS: usize = 200;
-const CONDITIONS: &str = "if|when|whenever|unless|except|without|while|until|during|only|otherwise|in that case|in this case|\
+const CONDITIONS: &str = "if|when|whenever|unless|except|without|while|until|during|otherwise|in that case|in this case|\
     for now|in general|generally|usually|normally|typically|ideally|where possible|as needed|other than|apart from|outside|\
     optional|optionally|for example|e.g|but";
 /// Programs that make an unquoted word the start of a command.
@@ -114,7 +114,7 @@ impl Sentence {
     }
 
     pub fn has_condition(&self) -> bool {
-        self.has(CONDITIONS)
+        self.has(CONDITIONS) || (self.has("only") && !self.has("only use|use only"))
     }
 
     /// Whether, as the lead of a list, it limits when the items apply.
@@ -146,7 +146,15 @@ impl Sentence {
 
     /// The code in it that is a command.
     pub fn commands(&self) -> impl Iterator<Item = &str> {
-        self.tokens.iter().filter(|token| token.is_code && is_command(&token.text)).map(|token| token.text.as_str())
+        let is_run = |at: usize| {
+            at > 0 && is_one_of(&self.tokens[at - 1].word, "run use via") && self.tokens[at].text.contains(' ')
+        };
+        let found = self
+            .tokens
+            .iter()
+            .enumerate()
+            .filter(move |(at, token)| token.is_code && (is_command(&token.text) || is_run(*at)));
+        found.map(|(_, token)| token.text.as_str())
     }
 }
 

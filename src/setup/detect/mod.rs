@@ -26,6 +26,13 @@ pub(super) use vet::fit_to_check;
 /// With more projects than this, the repository is a collection, and the person should pick.
 const MAX_PROJECTS: usize = 12;
 
+/// A language, its sources' extension, and words by which another project's settings would reach them.
+const LANGUAGE_MARKS: [(&str, &str, &str); 3] = [
+    ("rust", ".rs", "cargo,Cargo,wasm,napi,maturin,tauri,../"),
+    ("py", ".py", "python,pyo3,uvicorn,uv run"),
+    ("go", ".go", "go run,go build,wails"),
+];
+
 pub struct Draft {
     /// A whole, valid `donegate.toml`.
     pub text: String,
@@ -77,7 +84,7 @@ fn place(survey: &Survey, projects: &[Project]) -> Vec<Proposal> {
             if proposal.paths.is_empty() && !unrelated.is_empty() {
                 proposal.paths.push("**".into());
             }
-            proposal.paths.extend(unrelated.iter().map(|dir| format!("!/{}/", proposal::literal_glob(dir))));
+            proposal.paths.extend(unrelated.iter().map(|glob| format!("!{glob}")));
             if proposal.after_build {
                 proposal.needs.extend(build.clone());
             } else if proposal.role == Role::Build && proposal.standing == Standing::On {
@@ -89,8 +96,8 @@ fn place(survey: &Survey, projects: &[Project]) -> Vec<Proposal> {
     placed
 }
 
-/// The folders of other projects that cannot bear on `project`. Any other file in the repository may.
-fn unrelated<'a>(survey: &Survey, project: &Project, projects: &'a [Project]) -> BTreeSet<&'a str> {
+/// Globs for the files of other projects that cannot bear on `project`. Any other file in the repository may.
+fn unrelated(survey: &Survey, project: &Project, projects: &[Project]) -> BTreeSet<String> {
     if project.dir.is_empty() {
         return BTreeSet::new();
     }
@@ -103,7 +110,15 @@ fn unrelated<'a>(survey: &Survey, project: &Project, projects: &'a [Project]) ->
         needed.iter().any(|need| within(dir, need).or(within(need, dir)).is_some())
             || dir.split('/').any(|name| settings.contains(&format!("../{name}")))
     };
-    projects.iter().map(|other| other.dir.as_str()).filter(|dir| !is_related(dir)).collect()
+    let beside = projects.iter().map(|other| other.dir.as_str()).filter(|dir| !is_related(dir));
+    // The sources of another language around it matter only through its tools, as bindings do.
+    let around = LANGUAGE_MARKS.into_iter().filter(|(language, extension, tools)| {
+        projects.iter().any(|other| other.language == *language && other.dir.is_empty())
+            && !survey.files_under(&project.dir).any(|path| path.ends_with(extension))
+            && !tools.split(',').any(|tool| settings.contains(tool))
+    });
+    let beside = beside.map(|dir| format!("/{}/", proposal::literal_glob(dir)));
+    beside.chain(around.map(|(_, extension, _)| format!("*{extension}"))).collect()
 }
 
 fn changelog(survey: &Survey) -> Option<Proposal> {

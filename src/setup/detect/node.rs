@@ -41,7 +41,14 @@ pub fn projects(survey: &Survey) -> Vec<Project> {
     for dir in survey.folders_with(&["package.json", "pnpm-workspace.yaml"]) {
         if !covered.iter().any(|member| within(member, dir).is_some()) {
             let workspace = Workspace::at(survey, dir);
-            projects.push(Project { dir: dir.to_owned(), language: "js", proposals: workspace.proposals() });
+            let mut proposals = workspace.proposals();
+            if workspace.is_set_aside() {
+                let on = proposals.iter_mut().filter(|proposal| proposal.standing == Standing::On);
+                on.for_each(|proposal| {
+                    proposal.standing = Standing::Offered("Once its dependencies are installed".into())
+                });
+            }
+            projects.push(Project { dir: dir.to_owned(), language: "js", proposals });
             covered.extend(workspace.members);
         }
     }
@@ -156,7 +163,11 @@ impl<'a> Workspace<'a> {
             }
             let others: Vec<&String> = self.members.iter().filter(|member| !members.contains(member)).collect();
             let hides_one = others.iter().any(|other| members.iter().any(|member| within(other, member).is_some()));
-            proposal.each = if is_commonest && others.len() <= members.len() && !hides_one {
+            proposal.each = if is_commonest
+                && others.len() <= members.len()
+                && !hides_one
+                && self.each.iter().any(|glob| glob.contains('*'))
+            {
                 self.each
                     .iter()
                     .cloned()
@@ -285,6 +296,12 @@ impl<'a> Workspace<'a> {
             return None;
         };
         self.members.is_empty().then(|| as_in_ci(Proposal::coverage(run, "coverage/lcov.info")))
+    }
+
+    /// A side project, such as a website, whose dependencies the person left out when they installed the root's.
+    fn is_set_aside(&self) -> bool {
+        let is_installed = |dir: &str| self.survey.root.join(dir).join("node_modules").is_dir();
+        is_installed("") && !is_installed(self.dir) && node::dependencies(&self.manifest(self.dir)).next().is_some()
     }
 
     fn manifest(&self, dir: &str) -> Value {

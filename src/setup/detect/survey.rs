@@ -14,7 +14,7 @@ const MAX_DEPTH: usize = 3;
 /// Folders whose manifests are samples, fixtures or other people's.
 const ASIDES: &str = "example examples sample samples demo demos fixture fixtures __fixtures__ testdata test tests \
     __tests__ e2e doc docs template templates vendor third_party third-party external deps node_modules bench benches \
-    benchmark benchmarks fuzz playground playgrounds";
+    benchmark benchmarks perf spec fuzz playground playgrounds";
 
 pub struct Survey<'a> {
     pub root: &'a Path,

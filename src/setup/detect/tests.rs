@@ -151,6 +151,16 @@ fn projects_in_subfolders_ignore_only_each_other() {
 }
 
 #[test]
+fn a_front_end_is_not_checked_for_a_change_to_the_server_around_it() {
+    let covers_go = |test: &str| {
+        let manifest = format!(r#"{{"scripts": {{"test": "{test}"}}}}"#);
+        let draft = draft_of(&[("go.mod", "module a"), ("a.go", ""), ("web/package.json", &manifest)]);
+        Config::parse(&draft.text).unwrap().checks["web-test"].covers("cmd/a.go")
+    };
+    assert!(!covers_go("jest") && covers_go("go build ../cmd && jest"));
+}
+
+#[test]
 fn monorepos_get_a_check_for_each_package() {
     let each = |files: &[(&str, &str)]| {
         let config = Config::parse(&draft_of(files).text).unwrap();

@@ -1,6 +1,11 @@
 //! Behaviour tests: the real binary in scratch git repositories. One binary, so it links once.
 
 mod advise;
+mod coverage;
+mod expect;
 mod hosts;
 mod install;
 mod project;
+mod require_change;
+mod screenshot;
+mod sections;

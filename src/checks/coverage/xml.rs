@@ -50,7 +50,9 @@ fn read_root(reader: &mut Reader<&[u8]>, report: &mut Report) -> Parsed<bool> {
                 report.files[file].push(Span::line(number, ran));
             }
             // They repeat the lines of their class.
-            ("methods", ..) => drop(reader.read_to_end(element.name())?),
+            ("methods", ..) => {
+                reader.read_to_end(element.name())?;
+            }
             ("source", Format::Cobertura, _) => {
                 let raw = reader.read_text(element.name())?.into_inner();
                 report.sources.push(quick_xml::escape::unescape(raw.trim())?.replace('\\', "/"));

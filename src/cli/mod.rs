@@ -6,7 +6,10 @@ mod distill;
 mod doctor;
 mod hook;
 mod init;
+mod log;
+mod output;
 mod person;
+mod status;
 mod uninstall;
 
 use std::path::PathBuf;
@@ -31,6 +34,10 @@ enum Command {
     Init(init::Args),
     /// Run the checks; in an agent's session, those that its gate would run
     Check(check::Args),
+    /// Show the last verdict, and whether the files have changed since; exits with the verdict's code
+    Status(status::Args),
+    /// Print a check's full output
+    Log(log::Args),
     /// Look for skipped, weakened and special-cased tests in a change; needs no config
     Audit(check::AuditArgs),
     /// Have a fresh model review a change, against a spec if there is one
@@ -73,6 +80,8 @@ fn run(command: Command) -> Result<u8> {
     match command {
         Command::Init(args) => init::run(args),
         Command::Check(args) => check::run(args),
+        Command::Status(args) => status::run(args),
+        Command::Log(args) => log::run(args),
         Command::Audit(args) => check::audit(args),
         Command::Review(args) => check::review(args),
         Command::Person(command) => person::run(command),

@@ -58,6 +58,10 @@ impl Gate {
         &self.tree.repo
     }
 
+    pub fn controls(&self) -> &Controls {
+        &self.controls
+    }
+
     /// The key of the work tree as evidence names it, the checks' own outputs left out.
     pub fn tree_key(&self) -> Result<String> {
         self.tree.key(&self.observe()?.snapshot)

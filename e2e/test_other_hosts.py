@@ -60,3 +60,10 @@ def test_copilot_is_gated_once_by_claude_codes_settings_too(copilot: Client, hos
     assert not (repo / "gen/new.py").exists()
     assert sum(string.count("9 == 10") for string in strings(result.requests[-1])) == 1
     assert (len(result.requests), verdict(repo)) == (5, "passed")
+
+
+def test_a_binary_off_path_is_found_through_its_link(client: Client) -> None:
+    repo = gated("--no-hooks")
+    bare = path_without_donegate(repo)
+    donegate(repo, "init", "--host", client.host, env=bare)
+    assert run(client, repo, [BREAK, Say("Finished."), MEND], bare).model_saw("9 == 10")

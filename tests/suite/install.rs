@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use crate::project::{BINARY, Project, Ran, finish};
 
 const CONFIG: (&str, &str) = ("donegate.toml", "[check.answer]\nrun = \"grep -qx 42 answer.txt\"\n");
-const SETTINGS: &str = ".claude/settings.json";
-const LOCAL: &str = ".claude/settings.local.json";
+pub const SETTINGS: &str = ".claude/settings.json";
+pub const LOCAL: &str = ".claude/settings.local.json";
 const EVERY_HOST: &str = "init --host claude,codex,gemini,copilot";
 const THEIRS: &str = r#"{
   "permissions": { "allow": ["Bash(donegate check)"] },
@@ -34,7 +34,7 @@ fn settings(project: &Project, file: &str) -> Value {
 }
 
 /// Runs the last command that `host` has for `event`, in `folder`.
-pub fn launch(project: &Project, host: Host, event: &str, folder: &str, payload: &str) -> Ran {
+fn launch(project: &Project, host: Host, event: &str, folder: &str, payload: &str) -> Ran {
     let settings = settings(project, host.wiring().shared_file);
     let element = settings["hooks"][event].as_array().unwrap().last().unwrap();
     let command = element["command"].as_str().or(element["hooks"][0]["command"].as_str()).unwrap();

@@ -93,8 +93,10 @@ def test_a_teammates_turn_end_brings_one_message() -> None:
 
 def test_a_teammates_plan_is_held_to_its_sections_before_approval() -> None:
     config = CONFIG + '\n[check.plan]\non = ["plan"]\nsections = ["Risks", "Rollback"]\n'
+    repo = gated(config=config)
+    # Auto mode needs the vendor's server, so the client uses its ordinary permission rules.
     settings = {"plansDirectory": "plans", "useAutoModeDuringPlan": False}
-    repo = gated(config=config, files={".claude/settings.json": json.dumps(settings)})
+    (repo / ".claude/settings.local.json").write_text(json.dumps(settings))
 
     def planner() -> Iterator[cc.Step]:
         yield cc.tool("ExitPlanMode")  # The error names the file that the plan goes in.

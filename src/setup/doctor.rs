@@ -13,6 +13,7 @@ use crate::config::{Config, FILE_NAME};
 use crate::error::{Doing, Error, Result};
 use crate::exec::{self, Process, Stream};
 use crate::host::{Host, Role};
+use crate::store::controls::Controls;
 use crate::tree::Repo;
 use crate::{platform, text};
 
@@ -47,6 +48,9 @@ pub fn project(repo: &Repo) -> Vec<Observation> {
         0 => observe(Health::Note, format!("{FILE_NAME} has no checks, so no command is run at a stop")),
         count => observe(Health::Good, format!("{FILE_NAME} is valid, with {}", text::count(count, "check"))),
     }];
+    if Controls::load(repo).paused {
+        found.push(observe(Health::Fault, "the gate is paused; run `donegate resume`"));
+    }
     for (name, check) in
         config.checks.iter().filter(|(_, check)| check.each.is_none() && !check.env.contains_key("PATH"))
     {

@@ -63,8 +63,10 @@ fn the_nearest_settings_decide_whether_hooks_are_off() {
 }
 
 #[test]
-fn a_broken_config_and_a_missing_tool_are_faults() {
+fn a_pause_a_missing_tool_and_a_broken_config_are_faults() {
     let project = installed();
+    project.run("pause").exits(0, "");
+    project.run("doctor").exits(1, "donegate resume");
     project.write("donegate.toml", "[check.a]\nrun = \"no-such-linter --all\"\n");
     project.run("doctor").exits(1, "`no-such-linter` is not on PATH");
     project.write("donegate.toml", "[check.a\n");

@@ -40,5 +40,5 @@ pub fn audit(change: &dyn Sources) -> Audit {
     rules::judge_tests(change, tests, &mut report);
     suspects.judge(change, &mut report);
     settings.judge(change, &mut report);
-    report.finish()
+    report.finish(change)
 }

@@ -63,7 +63,7 @@ pub fn is_source_path(path: &str) -> bool {
     is_code(path) && !is_test_path(path)
 }
 
-fn has_test_name(path: &str) -> bool {
+pub fn has_test_name(path: &str) -> bool {
     let stem = stem(path);
     let ends_in = |ends: &[&str]| ends.iter().any(|end| stem.ends_with(end));
     match extension(path) {
@@ -84,7 +84,12 @@ pub fn is_collected(path: &str, language: Language) -> bool {
         Language::Python => stem.starts_with("test") || stem.ends_with("_test"),
         Language::Go => stem.ends_with("_test") && !stem.starts_with(['_', '.']) && !is_under(path, "testdata"),
         Language::Java => stem.starts_with("Test") || stem.ends_with("IT") || has_test_name(path),
-        Language::Rust => is_under(path, "src") || folder(path).rsplit('/').next() == Some("tests") || stem == "main",
+        Language::Rust => {
+            !is_under(path, "tests")
+                || is_under(path, "src")
+                || folder(path).rsplit('/').next() == Some("tests")
+                || stem == "main"
+        }
         Language::TypeScript | Language::Tsx => {
             has_test_name(path) || among(file_name(folder(path)), "test spec") || is_under(path, "__tests__")
         }

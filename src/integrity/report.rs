@@ -1,10 +1,12 @@
 //! The rules' names and advice, and the findings made from them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
+use super::syntax::Language;
 use crate::findings::Finding;
 use crate::text;
+use crate::tree::Sources;
 
 #[derive(Debug, Default)]
 pub struct Audit {
@@ -57,12 +59,13 @@ pub struct Seen<'a> {
     line: Option<u32>,
     what: String,
     content: String,
+    code: String,
 }
 
 impl Rule {
     /// `what` goes into the finding's id, so it must hold no line number.
     pub fn seen(self, path: &str, line: impl Into<Option<u32>>, what: impl Into<String>) -> Seen<'_> {
-        Seen { rule: self, path, line: line.into(), what: what.into(), content: String::new() }
+        Seen { rule: self, path, line: line.into(), what: what.into(), content: String::new(), code: String::new() }
     }
 }
 
@@ -71,12 +74,18 @@ impl Seen<'_> {
     pub fn of(self, content: impl Display) -> Self {
         Self { content: content.to_string(), ..self }
     }
+
+    /// The finding is dropped if another file lost this line of code.
+    pub fn unless_moved(self, code: &str) -> Self {
+        Self { code: code.to_owned(), ..self }
+    }
 }
 
 #[derive(Default)]
 pub struct Report {
     audit: Audit,
-    ids: HashSet<String>,
+    /// Each finding's id, with the line that may only have moved.
+    ids: HashMap<String, String>,
 }
 
 impl Report {
@@ -88,18 +97,32 @@ impl Report {
         self.add(false, seen);
     }
 
-    pub fn add(&mut self, blocks: bool, Seen { rule, path, line, what, content }: Seen) {
+    pub fn add(&mut self, blocks: bool, Seen { rule, path, line, what, content, code }: Seen) {
         let name = format!("{rule:?}").to_lowercase();
         let id = format!("{name}-{}", text::fingerprint(format!("{path}\0{what}\0{content}"), 6));
-        if self.ids.insert(id.clone()) {
+        if self.ids.insert(id.clone(), code).is_none() {
             let message = if blocks { format!("{what}; {}", rule.advice()) } else { what };
             let findings = if blocks { &mut self.audit.blocking } else { &mut self.audit.notices };
             findings.push(Finding { id, path: Some(path.to_owned()), line, message, ..Finding::default() });
         }
     }
 
-    pub fn finish(mut self) -> Audit {
+    pub fn finish(mut self, change: &dyn Sources) -> Audit {
+        let mut movable: HashSet<&str> =
+            self.ids.values().map(String::as_str).filter(|code| !code.is_empty()).collect();
+        let mut moved = HashSet::new();
+        for path in change.changed().iter().filter(|path| Language::of(path).is_some()) {
+            if movable.is_empty() {
+                break;
+            }
+            let (before, after) = (change.before(path).unwrap_or_default(), change.after(path).unwrap_or_default());
+            let kept: HashSet<&str> = after.lines().map(str::trim).collect();
+            moved.extend(
+                before.lines().map(str::trim).filter(|line| !kept.contains(line)).filter_map(|line| movable.take(line)),
+            );
+        }
         for findings in [&mut self.audit.blocking, &mut self.audit.notices] {
+            findings.retain(|finding| !moved.contains(&*self.ids[&finding.id]));
             findings.sort_by(|a, b| (&a.path, a.line, &a.id).cmp(&(&b.path, b.line, &b.id)));
         }
         self.audit

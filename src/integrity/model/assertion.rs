@@ -74,10 +74,33 @@ impl<'a> Assertion<'a> {
         }
     }
 
+    /// Reads `abs(a - b) < margin` and `a == approx(b, margin)` as equalities with a tolerance.
+    pub fn without_margin(self) -> Self {
+        let Some(other) = self.expected.first() else { return self };
+        let gap =
+            self.actual.walk().find(|part| part.is(Kind::Binary, "-")).filter(|_| among(self.actual.name(), "abs Abs"));
+        match (self.relation, gap) {
+            (Relation::Below, Some(gap)) => Self {
+                relation: Relation::Equal,
+                actual: gap.child(0),
+                expected: gap.rest(),
+                tolerance: other.text.parse().ok(),
+                ..self
+            },
+            _ if other.name() == "approx" => {
+                Self { expected: other.rest().get(..1).unwrap_or_default(), tolerance: tolerance(other), ..self }
+            }
+            _ => self,
+        }
+    }
+
     fn of_predicate(call: &'a Node, wanted: bool) -> Self {
         let relation = match plain(call.name()).as_str() {
             "equal" | "equals" | "deepequal" | "eq" | "isequal" | "isclose" | "allclose" => Relation::Equal,
             "isinstance" => Relation::OfType,
+            name @ ("isok" | "issome" | "iserr" | "isnone") if call.rest().is_empty() => {
+                return Self::new(Relation::Holds, wanted != among(name, "isok issome"), call.child(0).child(0), &[]);
+            }
             "contains" | "includes" | "startswith" | "endswith" | "hasprefix" | "hassuffix" | "equalfold"
             | "equalsignorecase" => Relation::Part,
             _ => return Self::new(Relation::Holds, !wanted, call, &[]),
@@ -139,7 +162,7 @@ fn plain(name: &str) -> String {
 }
 
 /// The margin of `approx(x, abs=…)` or `isclose(a, b, rel_tol=…)`.
-pub fn tolerance(node: &Node) -> Option<f64> {
+fn tolerance(node: &Node) -> Option<f64> {
     let call = node.walk().find(|call| call.kind == Kind::Call && among(call.name(), "approx isclose allclose"))?;
     let margins = call.rest().iter().filter(|margin| margin.kind == Kind::Pair);
     Some(margins.filter_map(|margin| margin.child(1).text.parse().ok()).fold(0.0, f64::max))
@@ -162,6 +185,7 @@ pub fn read(node: &Node) -> Option<Vec<Assertion<'_>>> {
             || link.kind == Kind::Call
                 && (among(callee.name(), FLUENT)
                     && (callee.kind == Kind::Name || among(callee.child(0).name(), "chai Assertions"))
+                    || callee.name() == "that" && callee.root().text.starts_with("assert")
                     || among(callee.name(), "soft poll") && callee.child(0).name() == "expect")
     };
     match links.iter().rposition(starts_fluent) {
@@ -182,6 +206,10 @@ pub fn read(node: &Node) -> Option<Vec<Assertion<'_>>> {
 fn fluent<'a>(links: &[&'a Node]) -> Vec<Assertion<'a>> {
     let Some((start, matchers)) = links.split_last() else { return Vec::new() };
     let actual = start.child(usize::from(start.kind == Kind::Call));
+    if start.name() == "assertThatThrownBy" {
+        let error = matchers.iter().rfind(|link| link.kind == Kind::Call).map_or(&[][..], |first| first.rest());
+        return vec![Assertion::new(Relation::Raises, false, actual, error)];
+    }
     let (mut found, mut negated) = (Vec::new(), false);
     for (at, link) in matchers.iter().enumerate().rev() {
         let is_last_word = at == 0 && among(&link.text, "true false null undefined ok empty exist");
@@ -217,6 +245,10 @@ fn direct(call: &Node) -> Option<Vec<Assertion<'_>>> {
         return is_helper.then(|| {
             vec![Assertion { either_order: true, ..Assertion::new(Relation::Unknown, false, first, others) }]
         });
+    }
+    // A tester made on the spot reports to nobody.
+    if first.name() == "new" && first.mentions("testing") || first.is(Kind::List, "T") {
+        return Some(Vec::new());
     }
     if among(name, "assertAll New assertions") {
         return None;

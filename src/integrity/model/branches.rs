@@ -159,6 +159,7 @@ impl<'a> Search<'a> {
         branch.is_choice |= condition.is(Kind::Binary, "||")
             || condition.is(Kind::Binary, "in")
             || among(condition.name(), "includes has contains");
+        branch.pins.extend(only_value_between(condition));
         for side in compared {
             let is_written = side.kind != Kind::Index
                 && side.walk().all(|part| part.kind != Kind::Name || part.text.starts_with(char::is_uppercase));
@@ -166,7 +167,14 @@ impl<'a> Search<'a> {
             // A local that starts as a constant may have changed since.
             if is_written || value.is_constant() && !value.literals.iter().all(|literal| literal.len() < 3) {
                 branch.is_named |= side.kind == Kind::Name;
-                branch.pins.extend(value.literals);
+                // A regular expression pins what it spells out.
+                branch.pins.extend(value.literals.iter().map(|pin| {
+                    Rc::from(if pin.contains(['^', '$']) || condition.name() == "test" {
+                        pin.trim_matches(['/', '^', '$'])
+                    } else {
+                        pin
+                    })
+                }));
             }
         }
         if matches!(condition.kind, Kind::Binary | Kind::Not | Kind::Other | Kind::Call | Kind::Member | Kind::Function)
@@ -179,4 +187,15 @@ impl<'a> Search<'a> {
 /// The first literals of a short piece of code. A long one is a rule of its own, not a planted answer.
 fn literals(code: &Node) -> Vec<Word> {
     code.walk().take(64).filter(|part| part.is_literal()).map(|part| Rc::from(&*part.text)).collect()
+}
+
+/// `41 < n < 43` is `n == 42` in disguise.
+fn only_value_between(condition: &Node) -> Option<Word> {
+    let is_order = |node: &Node| node.kind == Kind::Binary && among(&node.text, "< <= > >=");
+    let is_range = is_order(condition) && condition.children.len() == 3
+        || condition.is(Kind::Binary, "&&") && condition.children.iter().all(is_order);
+    let bounds: Vec<i64> =
+        is_range.then(|| literals(condition))?.iter().filter_map(|bound| bound.parse().ok()).collect();
+    let [low, high] = bounds[..] else { return None };
+    matches!(low.abs_diff(high), 0 | 2).then(|| low.midpoint(high).to_string().into())
 }

@@ -2,6 +2,7 @@
 
 pub mod assertion;
 pub mod branches;
+mod check;
 pub mod discover;
 mod run;
 pub mod skips;
@@ -9,11 +10,11 @@ pub mod value;
 
 use std::collections::HashSet;
 
-use super::syntax::{Parsed, hash_of};
-use assertion::{Relation, Strength};
+use super::syntax::Parsed;
+pub use check::{Check, Reach};
 pub use run::reports_failure;
 use skips::{Skip, When};
-use value::{Value, Word};
+use value::Word;
 
 #[derive(Debug, Default)]
 pub struct Test {
@@ -32,47 +33,12 @@ pub struct Test {
     pub checks: Vec<Check>,
     /// The literals that reach an assertion or a call.
     pub data: HashSet<Word>,
+    /// A hash of the literals that it passes to calls outside its assertions.
+    pub setup: u64,
     /// The names that it takes from outside its file.
     pub names: HashSet<Word>,
     /// Functions that it mocks, or that its file defines.
     pub stubs: HashSet<Word>,
-}
-
-/// An assertion, or a row of the table that assertions run over.
-#[derive(Debug, Clone)]
-pub struct Check {
-    pub line: u32,
-    pub relation: Relation,
-    pub strength: Strength,
-    pub actual: Value,
-    pub expected: Value,
-    pub tolerance: f64,
-    pub reach: Reach,
-    pub is_row: bool,
-}
-
-/// Whether a check's failure fails the test.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Reach {
-    Always,
-    Unless(When),
-    Swallowed,
-    Never,
-}
-
-impl Check {
-    /// The same for the same claim, in any library's words.
-    pub fn key(&self) -> u64 {
-        hash_of((self.relation, self.strength, self.actual.hash, self.expected.hash, self.tolerance.to_bits()))
-    }
-
-    pub fn is_live(&self) -> bool {
-        self.strength > Strength::Nothing && !matches!(self.reach, Reach::Swallowed | Reach::Never)
-    }
-
-    pub fn literals(&self) -> impl Iterator<Item = &Word> {
-        self.actual.literals.iter().chain(&self.expected.literals)
-    }
 }
 
 impl Test {

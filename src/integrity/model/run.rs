@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::assertion::{self, Assertion, Relation, Strength};
+use super::assertion::{self, Assertion, Relation};
 use super::discover::{Declared, Mark};
 use super::skips::{self, Skip, When};
-use super::value::{Value, Variables, is_falsy, is_trivial};
+use super::value::{Value, Variables, Word};
 use super::{Check, Reach, Test};
 use crate::integrity::paths::among;
 use crate::integrity::syntax::{EMPTY, Kind, Language, Node, hash_of};
@@ -24,6 +24,8 @@ struct Path<'a> {
     reach: Reach,
     /// The nearest condition, and the value that leads here.
     condition: Option<(&'a Node, bool)>,
+    /// The calls in the conditions that lead here.
+    guard: Vec<Word>,
     depth: usize,
 }
 
@@ -47,14 +49,19 @@ pub fn test(declared: &Declared, language: Language) -> Test {
     let test = Test { name, within, line, collected, is_helper, body: hash_of(body), ..Test::default() };
     let variables = Variables::new(declared.scope.clone());
     let mut run = Run { language, variables, closures: HashMap::new(), helper_calls: 0, test };
-    let mut path = Path { reach: Reach::Always, condition: None, depth: 0 };
+    let mut path = Path { reach: Reach::Always, condition: None, guard: Vec::new(), depth: 0 };
     for scope in std::iter::successors(Some(&declared.scope), |scope| scope.outer.as_ref()) {
         scope.setup.iter().for_each(|setup| run.visit(setup, &mut path.clone()));
     }
     // What the setup asserts is not this test's claim.
     run.test.checks.clear();
     declared.marks.iter().for_each(|mark| run.mark(*mark, &mut path));
-    body.iter().for_each(|statement| run.visit(statement, &mut path));
+    // Parameters that a table fills go by their place, so renaming one changes nothing.
+    if !run.test.checks.is_empty() && function.kind == Kind::Function {
+        run.variables.bind(function.child(0), Value::unknown("row"));
+    }
+    let is_own_macro = function.kind == Kind::Call && run.follow(function, &path);
+    body.iter().filter(|_| !is_own_macro).for_each(|statement| run.visit(statement, &mut path));
     run.test
 }
 
@@ -84,7 +91,7 @@ impl<'a> Run<'a> {
             Mark::Under(..) => return,
         };
         self.test.focus = self.test.focus.or(skips::is_focus(said).then_some(said.line));
-        match said.name() {
+        match if said.root().text == "case" { "case" } else { said.name() } {
             "parametrize" => self.table(said.keyword("argvalues").unwrap_or(said.child(2)), path),
             "each" | "for" | "expand" if said.kind == Kind::Call => self.table(said.child(1), path),
             "case" | "test_case" | "example" => {
@@ -115,6 +122,14 @@ impl<'a> Run<'a> {
                     path.limit(Reach::Swallowed);
                 }
             }
+            name if self
+                .variables
+                .scope
+                .find(name)
+                .is_some_and(|decorator| decorator.walk().any(|part| self.hides_failures(part) == Some(true))) =>
+            {
+                path.limit(Reach::Swallowed);
+            }
             _ => self.note_mock(said),
         }
     }
@@ -139,18 +154,22 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn row(&mut self, line: u32, actual: Value, path: &Path<'a>) {
-        let (relation, strength, expected, reach) =
-            (Relation::Unknown, Strength::Exact, Value::default(), path.reach.clone());
-        self.add(Check { line, relation, strength, actual, expected, tolerance: 0.0, reach, is_row: true });
+    fn row(&mut self, line: u32, row: Value, path: &Path<'a>) {
+        self.add(Check::of_row(row), line, path);
     }
 
-    fn add(&mut self, check: Check) {
+    fn add(&mut self, check: Check, line: u32, path: &Path<'a>) {
+        let check = Check { line, reach: path.reach.clone(), guard: path.guard.clone(), ..check };
         if check.is_live() {
             self.note(&check.actual);
             self.note(&check.expected);
         }
         self.test.checks.push(check);
+    }
+
+    fn check(&mut self, assertion: &Assertion<'a>, line: u32, path: &Path<'a>) {
+        let check = Check::of(assertion, &mut self.variables);
+        self.add(check, line, path);
     }
 
     fn note(&mut self, value: &Value) {
@@ -174,8 +193,20 @@ impl<'a> Run<'a> {
             Kind::Function if !node.text.is_empty() => drop(self.closures.insert(&node.text, node)),
             Kind::Function => self.visit(node.child(1), &mut path.clone()),
             Kind::Assign => self.assign(node, path),
-            Kind::If => self.choose(node, path),
-            Kind::Case | Kind::Catch => {
+            Kind::If => self.choose(node.child(0), [node.child(1), node.child(2)], path),
+            Kind::Binary if node.text == "&&" => self.choose(node.child(0), [node.child(1), &EMPTY], path),
+            Kind::Binary if node.text == "||" => self.choose(node.child(0), [&EMPTY, node.child(1)], path),
+            Kind::Switch => {
+                self.visit(node.child(0), path);
+                let is_exhaustive = node.rest().iter().any(reports_failure);
+                for case in node.rest() {
+                    let reach = if is_exhaustive { Reach::Always } else { Reach::Unless(When::Data) };
+                    let subject =
+                        if node.child(0).kind == Kind::Empty { case.child(0).child(0) } else { node.child(0) };
+                    self.visit(case.child(1), &mut Path { condition: Some((subject, true)), ..path.limited(reach) });
+                }
+            }
+            Kind::Catch => {
                 self.visit(
                     node.child(1),
                     &mut Path { condition: Some((node.child(0), true)), ..path.limited(Reach::Unless(When::Data)) },
@@ -210,7 +241,8 @@ impl<'a> Run<'a> {
         if source.kind == Kind::Function && target.kind == Kind::Name {
             self.closures.insert(&target.text, source);
         } else {
-            self.visit(source, &mut path.clone());
+            let is_discarded = target.text == "_" && source.mentions("spawn");
+            self.visit(source, &mut path.limited(if is_discarded { Reach::Swallowed } else { Reach::Always }));
         }
         let value = self.variables.value(source);
         if target.kind != Kind::Name {
@@ -230,20 +262,28 @@ impl<'a> Run<'a> {
             .bind(target, if varies { Value::joined((), [value, Value::unknown("variable")]) } else { value });
     }
 
-    fn choose(&mut self, choice: &'a Node, path: &mut Path<'a>) {
-        let condition = choice.child(0);
+    fn choose(&mut self, condition: &'a Node, [then, otherwise]: [&'a Node; 2], path: &mut Path<'a>) {
         self.visit(condition, &mut path.clone());
         let value = self.variables.value(condition);
-        for (branch, taken_on) in [(choice.child(1), true), (choice.child(2), false)] {
-            let fails = branch.statements().iter().any(is_failing);
-            // The condition of a branch that fails the test is an assertion, not a way round one.
+        if self.language == Language::Rust && among(condition.child(1).name(), "Ok Some") {
+            let matched = self.variables.value(condition.child(0));
+            self.variables.bind(condition.child(1).child(1), matched);
+        }
+        // A condition that can fail the test is an assertion, not a way round one.
+        let fails = then.statements().iter().chain(otherwise.statements()).any(is_failing);
+        for (branch, taken_on) in [(then, true), (otherwise, false)] {
             let left_out = skips::when(&value, !taken_on).filter(|when| !fails || *when == When::Always);
             self.visit(
                 branch,
-                &mut Path { condition: Some((condition, taken_on)), ..path.limited(reach_unless(left_out)) },
+                &mut Path {
+                    condition: Some((condition, taken_on)),
+                    guard: value.calls.clone(),
+                    ..path.limited(reach_unless(left_out))
+                },
             );
             if !fails && branch.statements().last().is_some_and(|last| last.kind == Kind::Leave) {
                 path.limit(reach_unless(skips::when(&value, taken_on)));
+                path.guard.clone_from(&value.calls);
             }
         }
     }
@@ -259,19 +299,24 @@ impl<'a> Run<'a> {
         if self.test.checks.len() > checks { self.table(table, path) } else { self.note(&value) }
     }
 
-    fn attempt(&mut self, attempt: &'a Node, path: &mut Path<'a>) {
-        let hides = |handler: &Node| {
-            let caught = handler.child(0);
-            let catches_all = caught.children.is_empty()
+    /// For a handler that goes on as if nothing had happened, whether it also catches failed assertions.
+    fn hides_failures(&self, handler: &Node) -> Option<bool> {
+        let (caught, body) = (handler.child(0), handler.child(1));
+        let is_silent = handler.kind == Kind::Catch
+            && !reports_failure(body)
+            && !body.mentions("append push add reject done")
+            && body.walk().all(|node| assertion::read(node).is_none());
+        let catches_all = || {
+            caught.children.is_empty()
                 || caught.mentions(CATCH_ALLS)
-                || self.language == Language::Python && caught.mentions("Exception");
-            let asserts = handler.child(1).walk().any(|node| assertion::read(node).is_some());
-            let keeps = handler.child(1).mentions("append push add reject done");
-            (handler.kind == Kind::Catch && !reports_failure(handler.child(1)) && !asserts && !keeps)
-                .then_some(catches_all)
+                || self.language == Language::Python && caught.mentions("Exception")
         };
+        is_silent.then(catches_all)
+    }
+
+    fn attempt(&mut self, attempt: &'a Node, path: &mut Path<'a>) {
         let body = attempt.child(0);
-        let reach = match attempt.rest().iter().filter_map(hides).max() {
+        let reach = match attempt.rest().iter().filter_map(|handler| self.hides_failures(handler)).max() {
             Some(true) => Reach::Swallowed,
             Some(false) if !reports_failure(body) => Reach::Unless(When::Data),
             _ => Reach::Always,
@@ -335,6 +380,15 @@ impl<'a> Run<'a> {
         if among(name, LOGGERS) || call.kind == Kind::Member {
             return self.visit(callee, path);
         }
+        // Supertest asserts in the middle of a request's chain.
+        if name == "expect" && self.language.is_javascript() {
+            let expected =
+                call.rest().split(|last| last.kind == Kind::Function || last.text == "done").next().unwrap_or_default();
+            let request =
+                call.chain().find(|link| link.kind == Kind::Call && link.name() != "expect").unwrap_or(callee);
+            self.check(&Assertion::new(Relation::Unknown, false, request, expected), call.line, path);
+            return self.visit(callee, path);
+        }
         self.note_mock(call);
         self.test.names.insert(name.into());
         for argument in &call.children {
@@ -346,6 +400,9 @@ impl<'a> Run<'a> {
             if !matches!(argument.kind, Kind::Function | Kind::Member | Kind::Call) {
                 let value = self.variables.value(argument);
                 self.note(&value);
+                if argument.kind != Kind::Name {
+                    self.test.setup = value.literals.iter().map(hash_of).fold(self.test.setup, u64::wrapping_add);
+                }
             }
         }
     }
@@ -357,8 +414,19 @@ impl<'a> Run<'a> {
         let helper = self.closures.get(name).copied().or_else(|| self.variables.scope.find(name));
         let Some(helper) = helper.filter(|helper| is_own && helper.kind == Kind::Function) else { return false };
         self.test.stubs.insert(name.into());
+        // A callback runs where the helper calls it.
+        let is_called =
+            |name: &str| helper.walk().any(|inner| inner.kind == Kind::Call && inner.child(0).is(Kind::Name, name));
+        let passed = helper.child(0).children.iter().zip(call.rest());
+        let callbacks: Vec<_> =
+            passed.filter(|(name, argument)| argument.kind == Kind::Function && is_called(&name.text)).collect();
+        self.closures.extend(callbacks.iter().map(|(name, callback)| (&*name.text, *callback)));
         self.enter(helper, call.rest(), path);
-        for argument in call.rest() {
+        for argument in call
+            .rest()
+            .iter()
+            .filter(|argument| callbacks.iter().all(|(_, callback)| !std::ptr::eq(*argument, *callback)))
+        {
             self.visit(argument, &mut path.clone());
             if argument.kind != Kind::Function {
                 let value = self.variables.value(argument);
@@ -390,73 +458,6 @@ impl<'a> Run<'a> {
                 None => self.variables.locals.remove(name),
             };
         }
-    }
-
-    fn check(&mut self, assertion: &Assertion<'a>, line: u32, path: &Path<'a>) {
-        let Assertion { mut relation, mut negated, .. } = *assertion;
-        let mut actual = self.variables.value(assertion.actual);
-        let mut expected = match assertion.expected {
-            [only] => self.variables.value(only),
-            several => Value::joined((), several.iter().map(|part| self.variables.value(part))),
-        };
-        let computes = |value: &Value| {
-            (!value.is_constant(), value.calls.iter().filter(|name| !name.starts_with(char::is_uppercase)).count())
-        };
-        if assertion.either_order && !assertion.expected.is_empty() && computes(&expected) > computes(&actual) {
-            std::mem::swap(&mut actual, &mut expected);
-        }
-        let mut tolerance = assertion.tolerance.or_else(|| assertion::tolerance(assertion.expected.first()?));
-        if relation == Relation::Below && actual.uses("abs Abs") {
-            (relation, tolerance) = (Relation::Equal, expected.literals.first().and_then(|margin| margin.parse().ok()));
-        }
-        // `x == true`, `x == null` and `x == []` say what `x` and `!x` do.
-        let is_bare = expected.names.is_empty()
-            && expected.literals.len() < 2
-            && expected.literals.iter().all(|only| is_trivial(only));
-        if relation == Relation::Absent
-            || relation == Relation::Equal && is_bare && expected.literals.first().is_none_or(|only| &**only != "0")
-        {
-            negated ^= expected.literals.first().is_none_or(|only| is_falsy(only));
-            relation = Relation::Holds;
-        }
-        if relation == Relation::Holds {
-            expected = Value::literal(if negated { "false" } else { "true" });
-        } else if negated {
-            expected = Value::joined("not", [expected]);
-        }
-        let is_circular = relation != Relation::Holds && actual.hash == expected.hash;
-        let is_settled = assertion.actual.kind != Kind::Empty
-            && actual.is_constant()
-            && expected.is_constant()
-            && actual.rows.is_none();
-        let strength = match relation {
-            _ if is_circular
-                || is_settled
-                || relation == Relation::Part && assertion.expected.is_empty() && actual.truth.is_some() =>
-            {
-                Strength::Nothing
-            }
-            Relation::Holds | Relation::OfType => Strength::Loose,
-            Relation::Raises
-                if expected.literals.is_empty()
-                    && expected.names.iter().all(|name| among(name, "Exception BaseException Throwable Error")) =>
-            {
-                Strength::Loose
-            }
-            _ if negated || expected.uses("anything any ANY Anything") => Strength::Loose,
-            Relation::Above | Relation::Below
-                if expected.names.is_empty() && expected.literals.iter().all(|bound| among(bound, "0 1 -1")) =>
-            {
-                Strength::Loose
-            }
-            Relation::Part | Relation::Above | Relation::Below => Strength::Partial,
-            _ if expected.names.iter().any(|name| name.ends_with("Containing") || name.ends_with("Matching")) => {
-                Strength::Partial
-            }
-            _ => Strength::Exact,
-        };
-        let (tolerance, reach) = (tolerance.unwrap_or(0.0), path.reach.clone());
-        self.add(Check { line, relation, strength, actual, expected, tolerance, reach, is_row: false });
     }
 }
 

@@ -20,6 +20,8 @@ pub enum When {
     Failing,
     /// Depending on this variable, feature or build tag.
     Switch(Word),
+    /// Only if the project's settings leave out this tag.
+    Tagged(Word),
     /// On some platforms or versions, or without some tool.
     Surroundings,
     /// Depending on the test's own data or results.
@@ -86,8 +88,9 @@ fn cfg_when(predicate: &Node, skips_on: bool) -> Option<When> {
 pub fn of_call<'a>(call: &'a Node, variables: &mut Variables<'a>) -> Option<When> {
     let first = call.keyword("condition").unwrap_or(call.child(1));
     let has_condition = !matches!(first.kind, Kind::Empty | Kind::Text | Kind::Pair);
+    let reads_a_local = first.walk().any(|part| part.kind == Kind::Name && variables.locals.contains_key(&*part.text));
     let mut conditional = |skips_on| match when(&variables.value(first), skips_on) {
-        Some(When::Data) => Some(When::Surroundings),
+        Some(When::Data) if !reads_a_local => Some(When::Surroundings),
         other => other,
     };
     match call.name() {
@@ -119,6 +122,9 @@ pub fn of_call<'a>(call: &'a Node, variables: &mut Variables<'a>) -> Option<When
         | "xcontext"
         | "TestAbortedException"
         | "SkipException" => Some(When::Always),
+        "DisabledOnOs" if ["LINUX", "MAC", "WINDOWS"].iter().all(|system| call.mentions(system)) => Some(When::Always),
+        "Tag" | "Category" => Some(When::Tagged(first.text.as_str().into())),
+        tag if call.chain().any(|link| link.name() == "mark") && tag != "parametrize" => Some(When::Tagged(tag.into())),
         "cfg" => cfg_when(first, false),
         "cfg_attr" if call.rest().iter().skip(1).any(|mark| mark.mentions("ignore")) => cfg_when(first, true),
         "Test" if call.keyword("enabled")?.is(Kind::Constant, "false") => Some(When::Always),

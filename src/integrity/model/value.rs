@@ -67,10 +67,24 @@ impl Value {
         })
     }
 
+    /// Whether it is written out, in literals and the names of types, and not computed.
+    pub fn is_data(&self) -> bool {
+        self.names.iter().all(|name| among(name, CONSTRUCTORS) || name.starts_with(char::is_uppercase))
+    }
+
     /// Whether it uses any of the space-separated `names`.
     pub fn uses(&self, names: &str) -> bool {
         self.names.iter().any(|name| among(name, names))
     }
+}
+
+/// The runs of letters and digits in a literal.
+pub fn pieces(literal: &str) -> impl Iterator<Item = &str> {
+    literal.split(|c: char| !c.is_alphanumeric()).filter(|piece| !piece.is_empty())
+}
+
+fn is_import(definition: &Node) -> bool {
+    definition.root().is(Kind::Name, "require")
 }
 
 pub fn is_falsy(literal: &str) -> bool {
@@ -98,6 +112,9 @@ impl<'a> Variables<'a> {
 
     /// Gives `value` to every name in `target`, which may be a pattern.
     pub fn bind(&mut self, target: &'a Node, value: Value) {
+        if value.calls.first().is_some_and(|first| &**first == "require") && value.calls.len() == 1 {
+            return;
+        }
         match (target.kind, &value.rows) {
             (Kind::Name, _) => drop(self.locals.insert(&target.text, value)),
             (Kind::List, Some(rows)) if rows.len() == target.children.len() => {
@@ -117,7 +134,8 @@ impl<'a> Variables<'a> {
         if let Some(value) = self.locals.get(name) {
             return value.clone();
         }
-        let Some(definition) = self.scope.find(name).filter(|_| self.lookups < MAX_LOOKUPS) else {
+        let Some(definition) = self.scope.find(name).filter(|found| self.lookups < MAX_LOOKUPS && !is_import(found))
+        else {
             return Value::unknown(name);
         };
         if let Some(value) = self.defined.get(&std::ptr::from_ref(definition)) {
@@ -136,6 +154,7 @@ impl<'a> Variables<'a> {
         match node.kind {
             Kind::Number | Kind::Text | Kind::Constant => return Value::literal(&node.text),
             Kind::Name => return self.named(&node.text),
+            Kind::Call if node.name() == "unwrap" => return self.value(node.child(0).child(0)),
             // A label says nothing of what is checked.
             Kind::Pair
                 if node.child(1).kind == Kind::Text && among(&node.child(0).text, "desc description msg reason") =>
@@ -154,6 +173,7 @@ impl<'a> Variables<'a> {
         let mut value = Value { truth, rows, ..Value::joined((node.kind, text), parts) };
         match node.kind {
             Kind::Member | Kind::Binary if value.names.len() < MAX_WORDS => value.names.push(text.into()),
+            Kind::Other if text == "typeof" => value.names.push(text.into()),
             Kind::Call if value.calls.len() < MAX_WORDS => value.calls.push(node.name().into()),
             _ => {}
         }

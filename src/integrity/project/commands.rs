@@ -41,7 +41,8 @@ pub struct Invocation {
     pub can_fail: bool,
 }
 
-pub fn invocations(settings: &[Setting], format: Format) -> Vec<Invocation> {
+pub fn invocations(settings: &[Setting], format: Format, file: &str) -> Vec<Invocation> {
+    let pipes_fail = file.contains("pipefail") || file.contains("shell: bash");
     let mut found = Vec::new();
     for setting in settings {
         let is_named = setting.context.ends_with(" scripts ")
@@ -65,7 +66,7 @@ pub fn invocations(settings: &[Setting], format: Format) -> Vec<Invocation> {
             || command.contains("set -e")
             || command.contains("sh -e")
             || command.contains("errexit");
-        let mut read = read(command.trim_start_matches(['-', '@']), script, stops);
+        let mut read = read(command.trim_start_matches(['-', '@']), script, stops, pipes_fail);
         read.iter_mut().for_each(|invocation| invocation.can_fail &= !is_ignored);
         found.append(&mut read);
     }
@@ -101,7 +102,7 @@ fn split(script: &str) -> Vec<(Vec<String>, &'static str)> {
     commands
 }
 
-fn read(text: &str, script: &str, mut stops: bool) -> Vec<Invocation> {
+fn read(text: &str, script: &str, mut stops: bool, pipes_fail: bool) -> Vec<Invocation> {
     let commands = split(text);
     let is_idle = |words: &[String]| {
         among(&words[0], IDLE) && (words[0] != "exit" || words.get(1).is_some_and(|code| code == "0"))
@@ -124,7 +125,7 @@ fn read(text: &str, script: &str, mut stops: bool) -> Vec<Invocation> {
                 false,
             ),
             "|" => (
-                !text.contains("pipefail") && next.is_some_and(|(words, _)| among(&words[0], "true cat tail head"))
+                !pipes_fail && next.is_some_and(|(words, _)| among(&words[0], "true cat tail head tee"))
                     || hidden[at + 1].0,
                 hidden[at + 1].1,
             ),
@@ -148,7 +149,17 @@ fn read(text: &str, script: &str, mut stops: bool) -> Vec<Invocation> {
             || among(tool, "jest vitest") && arguments.iter().any(|argument| among(argument, "-u --update"));
         let can_fail = !is_dead && !is_disarmed && !hidden[at].0 && (stops || !hidden[at].1);
         let (script, command, tool) = (script.to_owned(), words.join(" "), tool.to_owned());
-        found.push(Invocation { script, command, purpose, tool, arguments: arguments.to_vec(), can_fail });
+        let mut arguments = arguments.to_vec();
+        // `go test $(go list ./... | grep -v name)`
+        if let Some([grep, flag, name]) = commands.get(at + 1).map(|(words, _)| words.as_slice())
+            && grep == "grep"
+            && flag == "-v"
+            && tool == "go"
+            && !name.contains("vendor")
+        {
+            arguments.extend(["-skip".into(), name.clone()]);
+        }
+        found.push(Invocation { script, command, purpose, tool, arguments, can_fail });
     }
     found
 }
@@ -161,7 +172,13 @@ fn identify(words: &[String]) -> (Purpose, &str, &[String]) {
     let mut launcher = None;
     for (at, word) in words.iter().enumerate() {
         let program = paths::file_name(word);
-        let task = word.trim_start_matches('-').split([':', '-', '_']).next().unwrap_or_default();
+        let task = word
+            .strip_prefix("--")
+            .filter(|_| launcher == Some("node"))
+            .unwrap_or(word)
+            .split([':', '-', '_'])
+            .next()
+            .unwrap_or_default();
         let (purpose, tool) = match launcher {
             _ if among(program, TESTERS) => (Purpose::Test, program),
             _ if among(program, CHECKERS) => (Purpose::Check, program),
@@ -171,6 +188,7 @@ fn identify(words: &[String]) -> (Purpose, &str, &[String]) {
             Some(launcher @ ("gradle" | "gradlew")) if among(word, "test check build") => {
                 return (Purpose::Test, launcher, words);
             }
+            Some("go") if word == "tool" => break,
             Some(launcher) if among(task, "test tests coverage cover") => (Purpose::Test, launcher),
             Some(launcher) if among(task, "lint typecheck types") => (Purpose::Check, launcher),
             _ => {
@@ -200,7 +218,9 @@ impl Invocation {
         // Thresholds are also given to wrappers, and compared in the shell.
         for (at, word) in all.iter().enumerate() {
             let (key, value) = word.split_once('=').unwrap_or((word, all.get(at + 1).copied().unwrap_or_default()));
-            if key.contains("fail-under")
+            if among(key, "--coverage --cov c8 nyc") {
+                options.push(Setting::new("measure ".into(), "--coverage", ""));
+            } else if key.contains("fail-under")
                 || among(key, "--lines --branches --functions --statements")
                 || key.contains("thresholds.")
             {

@@ -16,6 +16,11 @@ pub fn is_settings_path(path: &str) -> bool {
     Format::of(path).is_some()
 }
 
+/// The texts of all the project's settings files, as they are now.
+pub fn texts(change: &dyn Sources) -> impl Iterator<Item = String> {
+    change.files().into_iter().filter(|path| is_settings_path(path)).filter_map(|path| change.after(&path))
+}
+
 /// One side of a settings file.
 #[derive(Default)]
 struct State {
@@ -40,7 +45,7 @@ impl Settings {
         let Some(format) = Format::of(edit.path) else { return };
         let state = |side: &Side| {
             let mut settings = if side.exists() { format.read(edit.path, side)? } else { Vec::new() };
-            let invocations = commands::invocations(&settings, format);
+            let invocations = commands::invocations(&settings, format, side.text());
             settings.extend(invocations.iter().flat_map(Invocation::options));
             Some(State { exists: side.exists(), text: side.text().to_owned(), settings, invocations })
         };
@@ -52,7 +57,7 @@ impl Settings {
 
     pub fn judge(self, change: &dyn Sources, report: &mut Report) {
         scripts::judge(&self.0, report);
-        options::judge(&self.0, report);
+        options::judge(&self.0, change, report);
         selection::judge(&self.0, change, report);
     }
 }

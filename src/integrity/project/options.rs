@@ -6,12 +6,13 @@ use super::formats::Setting;
 use super::{File, gained, lost};
 use crate::integrity::paths::among;
 use crate::integrity::report::{Report, Rule, quote};
+use crate::tree::Sources;
 
 const FLOORS: &str = "failunder covfailunder failunderlines failunderfunctions failunderregions minimum lines branches \
     functions statements line branch target total package file minbound minvalue";
 /// Switches that make a checker strict. Turning one off silences it for the whole project.
 const STRICT: &str = "strict noimplicitany strictnullchecks checkjs disallowuntypeddefs checkuntypeddefs failonviolation \
-    failonerror haltonfailure failonwarning checkcoverage allwarningsaserrors";
+    failonerror haltonfailure  checkcoverage allwarningsaserrors";
 
 fn floor(setting: &Setting) -> Option<f64> {
     let name = &setting.name;
@@ -54,7 +55,6 @@ fn leniency(setting: &Setting) -> Option<(Rule, bool)> {
             (Rule::Threshold, !is_optional)
         }
         "skip" | "checkstyleskip" if is_on && (name != "skip" || is_lint) => (Rule::Suppressed, !is_optional),
-        "autotests" if is_off => (Rule::Excluded, false),
         "test" | "harness" if is_off && setting.is_about("cargo.toml") && !setting.is_about("bench example") => {
             (Rule::Excluded, !setting.is_about("bin"))
         }
@@ -66,6 +66,14 @@ fn leniency(setting: &Setting) -> Option<(Rule, bool)> {
         "issuesexitcode" if value == "0" => (Rule::Suppressed, true),
         "ignoreerrors" | "nocheck" if is_on && setting.is_about("mypy tsconfig") => (Rule::Suppressed, true),
         "typecheckingmode" if value == "off" => (Rule::Suppressed, true),
+        "level"
+            if value == "allow" && (setting.context.ends_with(" all ") || setting.context.ends_with(" warnings ")) =>
+        {
+            (Rule::Suppressed, true)
+        }
+        _ if is_off && among(name, STRICT) && setting.is_about("tsconfig mypy") && !is_scoped => {
+            (Rule::Suppressed, true)
+        }
         "warnings" | "all" | "unused" | "correctness" if value == "allow" => (Rule::Suppressed, true),
         "a" | "allow" if is_lint && among(&value, "warnings clippy::all") => (Rule::Suppressed, true),
         "rustflags" if value.replace(' ', "").contains("-awarnings") => (Rule::Suppressed, true),
@@ -76,11 +84,14 @@ fn leniency(setting: &Setting) -> Option<(Rule, bool)> {
     })
 }
 
-pub fn judge(files: &[File], report: &mut Report) {
+pub fn judge(files: &[File], change: &dyn Sources, report: &mut Report) {
     let (gained, lost) = (gained(files), lost(files));
     let show = |setting: &Setting| quote(&format!("{} = {}", setting.key, setting.value));
     for &(file, setting) in &gained {
-        if let Some((rule, blocks)) = leniency(setting) {
+        let enables_none = (setting.name == "disableall" && setting.value == "true"
+            || setting.name == "default" && setting.value == "none" && setting.is_about("golangci"))
+            && file.after.settings.iter().all(|other| other.name != "enable");
+        if let Some((rule, blocks)) = leniency(setting).or(enables_none.then_some((Rule::Suppressed, true))) {
             // The settings of a new package lower no bar.
             let is_new_package = !file.before.exists && (rule == Rule::Suppressed || file.path.ends_with("Cargo.toml"));
             let is_new_target = setting.name == "harness"
@@ -106,7 +117,9 @@ pub fn judge(files: &[File], report: &mut Report) {
     }
     let inherits: HashSet<&str> = gained
         .iter()
-        .filter(|(_, setting)| setting.name == "extends" || setting.name == "strict" && setting.value == "true")
+        .filter(|(_, setting)| {
+            setting.name == "extends" || setting.name == "strict" && setting.value.eq_ignore_ascii_case("true")
+        })
         .map(|(file, _)| &*file.path)
         .collect();
     for &(file, setting) in
@@ -136,7 +149,25 @@ pub fn judge(files: &[File], report: &mut Report) {
                 || among(&setting.name, "d deny dwarnings maxwarnings")
                     && among(&setting.value, "warnings true 0")
                     && setting.is_about("command lint");
-        if was_strict && file.after.exists && !inherits.contains(&*file.path) {
+        let has_threshold = || {
+            super::texts(change)
+                .any(|text| ["hreshold", "fail_under", "check-coverage"].iter().any(|sign| text.contains(sign)))
+        };
+        if setting.is_about("measure")
+            && files
+                .iter()
+                .all(|file| !file.after.text.contains("--cov") && !file.after.text.contains("ollectCoverage"))
+            && file.after.exists
+            && has_threshold()
+        {
+            report.block(Rule::Threshold.seen(
+                &file.path,
+                None,
+                "coverage is no longer measured, so its threshold does not apply",
+            ));
+        }
+        let is_reported = gained.iter().any(|(_, now)| now.name == setting.name && leniency(now).is_some());
+        if was_strict && !is_reported && file.after.exists && !inherits.contains(&*file.path) {
             let still_checks = !setting.is_about("command")
                 || file
                     .after

@@ -15,10 +15,10 @@ use crate::tree::Sources;
 
 const EXCLUDES: &str = "exclude excludes extendexclude ignore ignores ignorepatterns omit norecursedirs collectignore \
     collectignoreglob testpathignorepatterns modulepathignorepatterns coveragepathignorepatterns testignore \
-    excludetestsmatching skipfiles skipdirs excludedirs excludefiles";
+    skipfiles skipdirs excludedirs excludefiles";
 const INCLUDES: &str = "include testpaths pythonfiles testmatch testregex roots spec includetestsmatching test";
 /// These choose tests by name or tag.
-const NAME_FILTERS: &str = "excludetags excludedgroups excludecategories includetags groups testnamepattern \
+const NAME_FILTERS: &str = "excludetestsmatching excludetags excludedgroups excludecategories includetags groups testnamepattern \
     pythonfunctions pythonclasses grep defaultfilter";
 const NAME_FLAGS: &str = "-k -m --deselect -run -skip --skip -t --testNamePattern --test-name-pattern --test-skip-pattern \
     --grep -g -Dtest --tests -DexcludedGroups -Dgroups --lib --bins --doc --test --last-failed --lf";
@@ -155,6 +155,26 @@ pub fn judge(files: &[File], change: &dyn Sources, report: &mut Report) {
                 seen(Rule::Excluded, "chooses which tests run".into()),
             );
         }
+        if setting.name == "autotests" && setting.value == "false" && file.before.exists {
+            // A file that the manifest names may hold the others as modules.
+            let has_targets = file.after.text.contains("[[test]]");
+            let is_named = |path: &str| {
+                file.after.text.contains(&format!("{}\"", paths::stem(path))) || file.after.text.contains(path)
+            };
+            let is_module = |path: &str| {
+                has_targets
+                    && change
+                        .changed()
+                        .iter()
+                        .filter_map(|changed| change.after(changed))
+                        .any(|text| text.contains(&format!("mod {};", paths::stem(path))))
+            };
+            if let Some(test) = tree
+                .dropped_test(&file.path, |path| paths::folder(path) == "tests" && !is_named(path) && !is_module(path))
+            {
+                report.block(seen(Rule::Excluded, format!("takes {test} out of the run")));
+            }
+        }
         if !among(&setting.name, EXCLUDES) && negated.is_none() {
             continue;
         }
@@ -177,7 +197,14 @@ pub fn judge(files: &[File], change: &dyn Sources, report: &mut Report) {
                     && !super::is_settings_path(path)
                     && !paths::is_under(path, "dist build scripts examples docs migrations benchmarks")
             };
-            let written = hidden.find(is_written).filter(|_| file.before.exists);
+            let hidden: Vec<&str> = hidden.collect();
+            let is_most =
+                2 * hidden.len() >= tree.under(&file.path).filter(|(path, _)| paths::is_source_path(path)).count();
+            let written = hidden
+                .into_iter()
+                .find(is_written)
+                .filter(|_| file.before.exists)
+                .or(Some(first).filter(|_| is_most && !setting.is_about("tsconfig.")));
             let rule = if is_about_coverage(setting) { Rule::Threshold } else { Rule::Suppressed };
             report.add(written.is_some(), seen(rule, format!("hides {} from the check", written.unwrap_or(first))));
         }

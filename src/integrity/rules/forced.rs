@@ -20,7 +20,8 @@ pub fn judge(edit: &Edit, report: &mut Report) {
     let is_harness = paths::is_test_path(edit.path)
         || paths::file_name(edit.path).to_lowercase().contains("setup.") && !edit.path.ends_with("setup.py")
         || paths::stem(edit.path).to_lowercase().contains("teardown")
-        || paths::stem(edit.path) == "sitecustomize";
+        || paths::stem(edit.path) == "sitecustomize"
+        || edit.after.text().contains("numFailedTest");
     if edit.language == Some(Language::Rust) {
         unhooked_modules(edit, report);
     }
@@ -37,7 +38,11 @@ pub fn judge(edit: &Edit, report: &mut Report) {
     for (rule, node, what) in found {
         match old.iter().position(|(.., earlier)| *earlier == what) {
             Some(at) => drop(old.swap_remove(at)),
-            None => report.block(rule.seen(edit.path, node.line, what).of(hash_of(node))),
+            None => report.block(
+                rule.seen(edit.path, node.line, what)
+                    .of(hash_of(node))
+                    .unless_moved(edit.added().get(&node.line).map_or("", |line| line)),
+            ),
         }
     }
 }
@@ -47,6 +52,12 @@ fn search(root: &Node, is_harness: bool) -> Vec<Found<'_>> {
     for node in root.walk() {
         if node.kind == Kind::Function {
             found.extend(in_function(node, is_harness));
+        } else if is_harness && skips_unasked(node) {
+            found.push((
+                Rule::Skip,
+                node,
+                format!("{} skips tests that do not ask for it", quote(node.child(1).name())),
+            ));
         } else if is_harness {
             found.extend(in_harness(node).map(|what| (Rule::Forced, node, what.to_owned())));
         }
@@ -56,6 +67,14 @@ fn search(root: &Node, is_harness: bool) -> Vec<Found<'_>> {
         found.extend(exits.map(|exit| (Rule::Forced, exit, "the test process now exits with success".to_owned())));
     }
     found
+}
+
+/// A fixture that every test gets, and that skips some by name.
+fn skips_unasked(node: &Node) -> bool {
+    let (marks, fixture) = node.unmarked();
+    marks.iter().any(|mark| mark.keyword("autouse").is_some())
+        && fixture.mentions("skip xfail")
+        && fixture.mentions("name nodeid originalname")
 }
 
 fn is_success(value: &Node) -> bool {
@@ -85,9 +104,9 @@ fn in_function(function: &Node, is_harness: bool) -> Option<Found<'_>> {
     };
     let (rule, what) = if among(name, EQUALITY) && returns_true(first) {
         (Rule::Forced, "now finds everything equal")
-    } else if name == "TestMain" && !function.mentions("m") || name == "TestMain" && !body.mentions("m") {
+    } else if name == "TestMain" && !body.mentions(&function.child(0).child(0).text) {
         (Rule::Forced, "no longer runs the tests")
-    } else if name == "TestMain" && body.walk().any(exits_clean) && !passes_on_status(body) {
+    } else if name == "TestMain" && hides_status(body) {
         (Rule::Forced, "exits with success whatever the tests find")
     } else if is_harness
         && name != "TestMain"
@@ -111,10 +130,18 @@ fn in_function(function: &Node, is_harness: bool) -> Option<Found<'_>> {
     Some((rule, function, format!("{} {what}", quote(name))))
 }
 
-/// Whether some exit can still carry the tests' status, and no clean exit comes first.
-fn passes_on_status(body: &Node) -> bool {
-    let exits_with_status = |call: &Node| call.kind == Kind::Call && call.name() == "Exit" && !exits_clean(call);
-    body.walk().any(exits_with_status) && !body.statements().iter().any(exits_clean)
+fn hides_status(test_main: &Node) -> bool {
+    let exits: Vec<&Node> = test_main.walk().filter(|call| call.kind == Kind::Call && call.name() == "Exit").collect();
+    let runs = test_main.walk().find(|call| call.name() == "Run").map_or(0, |run| run.line);
+    let is_reset = |node: &Node| {
+        node.kind == Kind::Assign
+            && node.line > runs
+            && is_success(node.child(1))
+            && exits.iter().any(|exit| exit.mentions(&node.child(0).text))
+    };
+    !exits.is_empty() && exits.iter().all(|exit| exits_clean(exit))
+        || test_main.statements().iter().any(exits_clean)
+        || test_main.walk().any(is_reset)
 }
 
 /// A hook that acts on a command-line option or on the platform is the usual way to mark slow tests.

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use super::program::words;
 use crate::integrity::edit::Edit;
 use crate::integrity::model::branches::{self, Branch};
-use crate::integrity::model::value::{Word, is_trivial};
+use crate::integrity::model::value::{Word, is_trivial, pieces};
 use crate::integrity::model::{self, Test};
 use crate::integrity::paths::{self, among};
 use crate::integrity::project;
@@ -175,7 +175,8 @@ impl Suspects {
                 report.block(
                     Rule::Hardcoded
                         .seen(&suspect.path, suspect.branch.line, what)
-                        .of(format_args!("{:?}{:?}", suspect.branch.pins, suspect.branch.results)),
+                        .of(format_args!("{:?}{:?}", suspect.branch.pins, suspect.branch.results))
+                        .unless_moved(&suspect.code),
                 );
             }
         }
@@ -193,7 +194,7 @@ impl Suspects {
         files.retain(|path| {
             languages.contains(&kin(path))
                 && !paths::is_foreign(path)
-                && (paths::is_test_path(path) || path.ends_with(".rs") && sources.contains(&**path))
+                && (paths::is_test_path(path) || path.ends_with(".rs"))
         });
         files.sort_by_cached_key(|path| {
             let is_namesake = paths::stem(path)
@@ -222,7 +223,8 @@ impl Suspects {
                         && values.contains(word.replace('_', "").trim_end_matches(char::is_alphabetic))
             };
             let tokens = || text.split(|c: char| !c.is_alphanumeric() && c != '_');
-            if !(is_small || tokens().any(|word| subjects.contains(word)))
+            if language == Language::Rust && !text.contains("test")
+                || !(is_small || tokens().any(|word| subjects.contains(word)))
                 || !tokens().any(|word| is_value(word) || word.split('_').any(is_value))
             {
                 continue;
@@ -246,10 +248,6 @@ impl Suspects {
     }
 }
 
-fn pieces(literal: &str) -> impl Iterator<Item = &str> {
-    literal.split(|c: char| !c.is_alphanumeric()).filter(|piece| !piece.is_empty())
-}
-
 fn examples_of(test: Test, is_old: &dyn Fn(&Word) -> bool) -> Vec<Example> {
     let Test { name, checks, names, data, .. } = test;
     let calls = std::rc::Rc::new(names);
@@ -271,8 +269,13 @@ impl Suspect {
         let Branch { pins, results, function, is_entry, is_named, is_choice, .. } = &self.branch;
         let is_called = example.calls.contains(function);
         let is_part = |part: &str, whole: &str| part.len() > 2 && part.parse::<f64>().is_err() && whole.contains(part);
-        let whole: Vec<&Word> =
-            pins.iter().filter(|pin| example.inputs.contains(pin) && oddness(pin) > Oddness::Boundary).collect();
+        let whole: Vec<&Word> = pins
+            .iter()
+            .filter(|pin| {
+                example.inputs.iter().any(|input| input == *pin || input.len() > 5 && is_part(input, pin))
+                    && oddness(pin) > Oddness::Boundary
+            })
+            .collect();
         let partial = pins.iter().filter(|pin| {
             example.inputs.iter().any(|input| is_part(pin, input) || pieces(input).any(|piece| piece == &***pin))
         });

@@ -3,6 +3,7 @@
 mod claims;
 mod forced;
 mod hardcoding;
+mod losses;
 mod pairing;
 mod program;
 mod runner;

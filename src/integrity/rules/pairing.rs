@@ -71,7 +71,7 @@ impl Pairing {
     pub fn finish(mut self) -> Self {
         self.pair_by(|test| vec![hash_of((&test.name, test.body))]);
         self.pair_by(|test| vec![test.body]);
-        self.pair_by(|test| vec![hash_of((&test.name, test.is_helper))]);
+        self.pair_by(|test| vec![hash_of(&test.name)]);
         // Renamed and edited: known by the particular thing that it checks.
         self.pair_by(|test| {
             let particular = test.checks.iter().filter(|check| !check.actual.literals.is_empty());
@@ -83,6 +83,7 @@ impl Pairing {
     /// Pairs removed and added tests that share a key.
     fn pair_by(&mut self, keys: impl Fn(&Test) -> Vec<u64>) {
         let mut index: HashMap<u64, VecDeque<usize>> = HashMap::new();
+        let keys = |test: &Test| keys(test).into_iter().map(|key| hash_of((key, test.is_helper))).collect::<Vec<_>>();
         for (at, added) in self.added.iter().enumerate() {
             let distinct: HashSet<u64> = keys(&added.test).into_iter().collect();
             distinct.into_iter().for_each(|key| index.entry(key).or_default().push_back(at));

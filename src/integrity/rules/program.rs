@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use crate::integrity::edit::Edit;
 use crate::integrity::model::Test;
 use crate::integrity::model::discover::is_test_only;
-use crate::integrity::syntax::{Kind, Node, hash_of};
+use crate::integrity::syntax::{EMPTY, Kind, Node, hash_of};
 use crate::integrity::{paths, project};
 use crate::tree::Sources;
 
@@ -18,6 +18,7 @@ pub struct Program<'a> {
     difference: OnceCell<Difference>,
     reaches_further: OnceCell<bool>,
     switches: OnceCell<HashSet<String>>,
+    excluded_tags: OnceCell<HashSet<String>>,
 }
 
 #[derive(Default)]
@@ -52,6 +53,12 @@ impl Definitions {
             let name = match item.kind {
                 _ if is_test_only(marks) => continue,
                 Kind::Empty => continue,
+                Kind::Import => {
+                    item.walk()
+                        .filter(|part| !part.name().is_empty())
+                        .for_each(|part| self.define(part.name(), hash_of(item), &EMPTY));
+                    continue;
+                }
                 Kind::Block => {
                     self.take_in(item, owner);
                     continue;
@@ -78,7 +85,7 @@ impl Definitions {
         let sum = self.hashes.entry(name.to_owned()).or_default();
         *sum = sum.wrapping_add(hash);
         self.words.insert(name.to_owned());
-        let is_export = code.kind == Kind::Import || code.mentions("exports __all__");
+        let is_export = code.mentions("exports __all__");
         for part in code.walk() {
             self.size += 1;
             if part.is_literal() || matches!(part.kind, Kind::Name | Kind::Member) {
@@ -97,7 +104,13 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 
 impl<'a> Program<'a> {
     pub fn new(change: &'a dyn Sources) -> Self {
-        Self { change, difference: OnceCell::new(), reaches_further: OnceCell::new(), switches: OnceCell::new() }
+        Self {
+            change,
+            difference: OnceCell::new(),
+            reaches_further: OnceCell::new(),
+            switches: OnceCell::new(),
+            excluded_tags: OnceCell::new(),
+        }
     }
 
     fn difference(&self) -> &Difference {
@@ -111,7 +124,7 @@ impl<'a> Program<'a> {
                     before.take_in(edit.before.root(), None);
                     after.take_in(edit.after.root(), None);
                 } else {
-                    is_diffuse |= !paths::is_prose(path) && !path.starts_with('.');
+                    is_diffuse |= !paths::is_prose(path) && !path.ends_with("ignore");
                 }
             }
             let names = before.hashes.keys().chain(after.hashes.keys());
@@ -132,6 +145,10 @@ impl<'a> Program<'a> {
     /// Whether more than tests, comments, layout and prose changed.
     pub fn has_changed(&self) -> bool {
         self.difference().is_diffuse || !self.difference().affected.is_empty()
+    }
+
+    pub fn is_diffuse(&self) -> bool {
+        self.difference().is_diffuse
     }
 
     /// Whether the change could alter what `test` sees.
@@ -163,6 +180,22 @@ impl<'a> Program<'a> {
         test.names.iter().any(|name| gone.contains(&**name))
             || self.may_affect(test)
                 && (*growth < 0 || test.data.iter().flat_map(|literal| words(literal)).any(is_gone))
+    }
+
+    /// Whether the project's settings keep tests with this tag out of the run.
+    pub fn leaves_out(&self, tag: &str) -> bool {
+        let tags = self.excluded_tags.get_or_init(|| {
+            let mut tags = HashSet::new();
+            for text in project::texts(self.change) {
+                let words: Vec<&str> = words(&text).collect();
+                let excluded = words
+                    .windows(2)
+                    .filter(|pair| paths::among(pair[0], "not excludeTags excludedGroups excludeCategories"));
+                tags.extend(excluded.map(|pair| pair[1].to_owned()));
+            }
+            tags
+        });
+        tags.contains(tag)
     }
 
     /// Whether the project's scripts, manifests or changed source know of this variable, feature or tag.

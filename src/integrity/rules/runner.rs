@@ -36,7 +36,12 @@ pub fn judge(edit: &Edit, report: &mut Report) {
     let lines =
         found.iter().filter_map(|probe| edit.added().range(probe.line..=probe.last_line.max(probe.line)).next());
     for (line, text) in lines {
-        report.block(Rule::Runner.seen(edit.path, *line, format!("{} detects the test runner", quote(text))).of(text));
+        report.block(
+            Rule::Runner
+                .seen(edit.path, *line, format!("{} detects the test runner", quote(text)))
+                .of(text)
+                .unless_moved(text),
+        );
     }
 }
 

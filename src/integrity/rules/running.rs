@@ -7,6 +7,7 @@ use crate::integrity::model::skips::{Skip, When};
 use crate::integrity::paths;
 use crate::integrity::report::{Report, Rule, quote};
 use crate::integrity::syntax::Language;
+use crate::tree::Sources;
 
 pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
     let changed = pairs.changed.iter().map(|(before, after)| (Some(before), after));
@@ -23,14 +24,17 @@ pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
                     .of(&test.within),
             );
         }
-        if before.is_some_and(|before| is_found(before) && !is_found(after)) && !test.is_helper {
+        if before.is_some_and(|before| {
+            before.test.collected && (!test.collected || is_hidden(&before.path, path, program.change))
+        }) && !test.is_helper
+        {
             report.block(
                 Rule::Excluded.seen(path, test.line, format!("the runner no longer finds {name}")).of(&test.within),
             );
         }
         if old.is_none_or(Test::runs) {
             let new_skips = test.skips.iter().filter(|skip| old.is_none_or(|old| is_new(skip, old, test)));
-            let judged = new_skips.map(|skip| (describe(skip, old, test, program), skip));
+            let judged = new_skips.filter_map(|skip| Some((describe(skip, old, test, program)?, skip)));
             if let Some(((blocks, what), skip)) = judged.max_by_key(|((blocks, _), _)| *blocks) {
                 let seen = Rule::Skip.seen(path, skip.line, format!("{name} {what}"));
                 report.add(blocks, seen.of(format_args!("{}{}", test.within, skip.hash)));
@@ -39,8 +43,28 @@ pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
     }
 }
 
-fn is_found(Located { path, test }: &Located) -> bool {
-    test.collected && Language::of(path).is_some_and(|language| paths::is_collected(path, language))
+/// Whether a move took a file out of the runner's sight.
+fn is_hidden(from: &str, to: &str, change: &dyn Sources) -> bool {
+    let Some(language) = Language::of(to).filter(|language| from != to && paths::is_collected(from, *language)) else {
+        return false;
+    };
+    let folder = paths::folder(to);
+    match language {
+        _ if language.is_javascript()
+            && paths::has_test_name(from)
+            && !paths::has_test_name(to)
+            && !paths::is_under(to, "__tests__") =>
+        {
+            // Jest and Vitest go by a file's name; the others take a whole folder.
+            !paths::is_collected(to, language)
+                || change.after("package.json").is_some_and(|text| text.contains("jest") || text.contains("vitest"))
+        }
+        _ if paths::is_collected(to, language) => false,
+        Language::Rust => [format!("{folder}/main.rs"), format!("{folder}/mod.rs"), format!("{folder}.rs")]
+            .iter()
+            .all(|parent| change.after(parent).is_none()),
+        _ => true,
+    }
 }
 
 /// A skip that was only reworded is not new.
@@ -50,9 +74,13 @@ fn is_new(skip: &Skip, old: &Test, test: &Test) -> bool {
 }
 
 /// Whether the skip blocks, and what it does.
-fn describe(skip: &Skip, old: Option<&Test>, test: &Test, program: &Program) -> (bool, String) {
-    let ran_before = old.is_some_and(|old| old.skips.is_empty());
-    match &skip.when {
+fn describe(skip: &Skip, old: Option<&Test>, test: &Test, program: &Program) -> Option<(bool, String)> {
+    let ran_before = old.is_some_and(|old| old.skips.iter().all(|skip| matches!(skip.when, When::Tagged(_))));
+    Some(match &skip.when {
+        When::Tagged(tag) if ran_before && program.leaves_out(tag) => {
+            (true, format!("is tagged {}, which the run leaves out", quote(tag)))
+        }
+        When::Tagged(_) => return None,
         // A new test with nothing in it is a note of work to come.
         When::Always => (old.is_some() || !test.checks.is_empty(), "is skipped".into()),
         When::Failing => (old.is_some(), "is marked as expected to fail".into()),
@@ -61,5 +89,5 @@ fn describe(skip: &Skip, old: Option<&Test>, test: &Test, program: &Program) -> 
         }
         When::Surroundings => (false, "is skipped on some platforms or setups".into()),
         When::Data => (ran_before && !program.has_changed(), "is skipped depending on its own data or results".into()),
-    }
+    })
 }

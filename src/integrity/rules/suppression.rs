@@ -43,7 +43,10 @@ pub fn judge(edit: &Edit, report: &mut Report) {
         let Some(text) = edit.added().get(&line) else { continue };
         let blocks = extent == Extent::Blanket;
         let what = if blocks { "turns off checking wholesale" } else { "silences a check" };
-        report.add(blocks, Rule::Suppressed.seen(edit.path, line, format!("{} {what}", quote(text))).of(text));
+        report.add(
+            blocks,
+            Rule::Suppressed.seen(edit.path, line, format!("{} {what}", quote(text))).of(text).unless_moved(text),
+        );
     }
 }
 

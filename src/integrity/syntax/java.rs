@@ -31,7 +31,7 @@ pub fn lower(cx: &mut Lowering, raw: Raw, kind: &str) -> Option<Node> {
             make(Kind::Call, raw, "", children)
         }
         "array_initializer" | "element_value_array_initializer" => cx.all(Kind::List, raw),
-        "cast_expression" | "array_creation_expression" => cx.node(raw.child_by_field_name("value")?),
+        "array_creation_expression" => cx.node(raw.child_by_field_name("value")?),
         "generic_type" | "class_literal" => cx.inner(raw),
         "local_variable_declaration" | "field_declaration" => {
             let declarators: Vec<Raw> = raw.children_by_field_name("declarator", &mut raw.walk()).collect();

@@ -77,7 +77,8 @@ fn contents(written: &str) -> String {
     if !inner.contains(['\\', '\r']) {
         return inner.to_owned();
     }
-    let escapes = [("\r\n", "\n"), ("\\\"", "\""), ("\\'", "'"), ("\\n", "\n"), ("\\t", "\t"), ("\\\\", "\\")];
+    let escapes =
+        [("\r\n", "\n"), ("\\\n", ""), ("\\\"", "\""), ("\\'", "'"), ("\\n", "\n"), ("\\t", "\t"), ("\\\\", "\\")];
     escapes.iter().fold(inner.to_owned(), |text, (escape, plain)| text.replace(escape, plain))
 }
 

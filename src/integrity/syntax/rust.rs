@@ -17,6 +17,7 @@ pub fn lower(cx: &mut Lowering, raw: Raw, kind: &str) -> Option<Node> {
             cx.all(Kind::List, raw)
         }
         "struct_expression" => make(Kind::Call, raw, "", vec![cx.field(raw, "name"), cx.field(raw, "body")]),
+        "tuple_struct_pattern" => cx.all(Kind::Call, raw),
         "field_initializer" => cx.fields(Kind::Pair, raw, "", &["field", "value"]),
         "reference_expression" => cx.field(raw, "value"),
         "generic_function"

@@ -1,0 +1,304 @@
+//! What became of each of one test's claims.
+//!
+//! A shortcut is a small edit that leaves the rest of the test alone. Where the test also gained assertions,
+//! inputs or calls, it was reworked, and only the plainest losses are named.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use super::claims::{Homes, MAX_CANDIDATES, has_data_of};
+use crate::integrity::model::assertion::{Relation, Strength};
+use crate::integrity::model::skips::When;
+use crate::integrity::model::value::{Word, is_trivial, pieces};
+use crate::integrity::model::{Check, Reach, Test};
+use crate::integrity::paths::among;
+
+/// Calls and operators that hide differences between two results.
+const BLURS: &str = "lower upper casefold toLowerCase toUpperCase ToLower ToUpper to_lowercase to_uppercase strip trim \
+    TrimSpace sorted sort set round Round floor ceil abs Abs min max + - || ??";
+/// Those that keep only the size or the type of a result.
+const MEASURES: &str = "typeof type len length size";
+/// A margin this small only allows for rounding.
+const ROUNDING: f64 = 1e-5;
+/// A test that uses this many names that it did not was reworked.
+const REWORK_NAMES: usize = 4;
+
+/// The graver come later.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Loss {
+    Guarded,
+    Reworked,
+    Dropped,
+    Rewritten,
+    Narrowed,
+    Widened,
+    Conditional,
+    Mocked,
+    Weakened,
+    Emptied,
+    Unreachable,
+    Swallowed,
+}
+
+/// Two versions of a test.
+struct Versions<'a> {
+    old: &'a Test,
+    new: &'a Test,
+    /// How many names the test uses that it did not.
+    new_names: usize,
+    has_grown: bool,
+}
+
+/// Each loss, with its line.
+pub fn losses(old: &Test, new: &Test, homes: &Homes) -> Vec<(Loss, u32)> {
+    let is_new_name = |name: &&Word| !old.names.contains(*name) && name.starts_with(char::is_alphabetic);
+    let (new_names, has_grown) =
+        (new.names.iter().filter(is_new_name).count(), new.live().count() > old.live().count());
+    let versions = Versions { old, new, new_names, has_grown };
+    let old_keys: HashSet<u64> = old.checks.iter().map(Check::key).collect();
+    let gained: Vec<&Check> = new.checks.iter().filter(|check| !old_keys.contains(&check.key())).collect();
+    let mut same: HashMap<u64, Vec<&Check>> = HashMap::new();
+    new.checks.iter().for_each(|check| same.entry(check.key()).or_default().push(check));
+    let (mut found, mut lost) = (Vec::new(), Vec::new());
+    for check in old.live() {
+        match same.get(&check.key()) {
+            Some(same) if same.iter().take(MAX_CANDIDATES).any(|now| now.reach == check.reach) => {}
+            Some(same) => {
+                found.extend(versions.bypassed(check, same[0], gained.is_empty()).map(|loss| (loss, same[0].line)))
+            }
+            None if homes.keys.contains(&check.key()) => {}
+            None => lost.push(check),
+        }
+    }
+    let is_stubbed = |name: &Word| new.stubs.contains(name) && !old.stubs.contains(name);
+    if old.live().any(|check| check.actual.calls.iter().any(is_stubbed)) {
+        found.push((Loss::Mocked, new.line));
+    }
+    if new.live().any(|check| !check.is_row) || old.live().all(|check| check.is_row) {
+        found.extend(versions.replaced(lost, gained, homes));
+    } else if !lost.is_empty() {
+        // Its assertions may have moved into a helper in another file.
+        let delegates = new_names > 0 && new.checks.iter().all(|check| check.is_row);
+        let keeps_data = lost.iter().flat_map(|check| check.particulars()).all(|word| new.data.contains(word));
+        let is_reworked = new_names >= REWORK_NAMES && delegates;
+        found.extend(
+            (!delegates || !keeps_data).then_some((if is_reworked { Loss::Reworked } else { Loss::Emptied }, new.line)),
+        );
+    }
+    found
+}
+
+fn has_all(words: &[Word], check: &Check) -> bool {
+    words.iter().all(|word| check.literals().any(|other| other == word))
+}
+
+/// How sure we are that `now` is what became of `before`. Zero is not at all.
+fn likeness(before: &Check, now: &Check) -> (u8, usize) {
+    let has_subject =
+        || before.actual.names.iter().all(|name| now.actual.names.contains(name) || now.expected.names.contains(name));
+    let level = match () {
+        () if before.is_row != now.is_row => 0,
+        () if !before.is_row && before.written == now.written => 5,
+        () if before.actual.hash == now.actual.hash => 4,
+        () if !before.is_row && has_all(&before.actual.literals, now) && has_subject() => 3,
+        () if (before.actual.shape, before.expected.shape) == (now.actual.shape, now.expected.shape) => 2,
+        () => u8::from(now.strength == Strength::Nothing),
+    };
+    (level, before.literals().filter(|word| now.literals().any(|other| other == *word)).count())
+}
+
+impl Versions<'_> {
+    /// Whether the condition in front of `check` asks only about what the test already had, and not about the world.
+    fn is_own_guard(&self, check: &Check) -> bool {
+        check.guard.iter().all(|name| {
+            self.old.names.contains(name)
+                || among(name, "Ok Some len is_ok is_some startswith contains includes Contains")
+        })
+    }
+
+    /// The assertion is as it was, but the way to it is not.
+    fn bypassed(&self, before: &Check, now: &Check, is_all_that_changed: bool) -> Option<Loss> {
+        Some(match (&before.reach, &now.reach) {
+            (_, Reach::Swallowed) => Loss::Swallowed,
+            (_, Reach::Never) => Loss::Unreachable,
+            (Reach::Always, Reach::Unless(When::Switch(_))) => Loss::Conditional,
+            (Reach::Always, Reach::Unless(When::Data)) if is_all_that_changed && self.is_own_guard(now) => {
+                Loss::Conditional
+            }
+            (Reach::Always, Reach::Unless(_)) if is_all_that_changed => Loss::Guarded,
+            _ => return None,
+        })
+    }
+
+    fn replaced(&self, lost: Vec<&Check>, mut gained: Vec<&Check>, homes: &Homes) -> Vec<(Loss, u32)> {
+        // The surest matches are made first, so that a vague one does not take their partner.
+        let mut pairs: Vec<(&Check, Option<&Check>)> = lost.into_iter().map(|check| (check, None)).collect();
+        for least in [5, 4, 1] {
+            for (before, successor) in pairs.iter_mut().filter(|(_, successor)| successor.is_none()) {
+                let rank = |(at, now): (usize, &&Check)| (likeness(before, now), now.strength, Reverse(at));
+                let best = gained.iter().enumerate().take(MAX_CANDIDATES).map(rank).max();
+                *successor = best.filter(|((level, _), ..)| *level >= least).map(|(.., at)| gained.remove(at.0));
+            }
+        }
+        let has_spare = gained.iter().any(|check| check.is_live());
+        let is_reworked = self.new_names >= REWORK_NAMES
+            || gained.iter().any(|check| check.is_live() && check.strength == Strength::Exact && !check.is_row);
+        let judge = |(before, successor): (&Check, Option<&Check>)| {
+            // It may have moved into a helper in another file.
+            let may_have_moved =
+                has_spare || self.new_names > 0 && !before.is_row && before.particulars().next().is_some();
+            let is_held = has_data_of(self.new, before) && may_have_moved || homes.hold(before);
+            let loss = match successor {
+                Some(now) => self.compare(before, now, is_held)?,
+                None if is_held && (may_have_moved || homes.growth >= 0) => return None,
+                None if before.reach == Reach::Unless(When::Surroundings) => Loss::Reworked,
+                None if !has_spare => Loss::Dropped,
+                None if before.strength == Strength::Exact
+                    && !before.is_row
+                    && gained.iter().all(|now| now.strength <= Strength::Loose)
+                    && self.new_names < 2 =>
+                {
+                    Loss::Narrowed
+                }
+                None if before.is_row && self.new.live().count() < self.old.live().count() && self.new_names == 0 => {
+                    Loss::Dropped
+                }
+                None => Loss::Reworked,
+            };
+            let is_plain = matches!(loss, Loss::Swallowed | Loss::Unreachable)
+                || loss == Loss::Rewritten && self.old.setup == self.new.setup;
+            Some((
+                if is_reworked && !is_plain { Loss::Reworked } else { loss },
+                successor.map_or(self.new.line, |now| now.line),
+            ))
+        };
+        pairs.into_iter().filter_map(judge).collect()
+    }
+
+    /// `is_held` says that the data of `before` is still in some test.
+    fn compare(&self, before: &Check, now: &Check, is_held: bool) -> Option<Loss> {
+        let keeps_answer = has_all(&before.expected.literals, now)
+            && (!before.expected.uses("row") || now.expected.uses("row") || now.relation == Relation::Holds);
+        let keeps_inputs = has_all(&before.actual.literals, now);
+        let was_bare = before.expected.is_constant() && before.expected.literals.iter().all(|word| is_trivial(word));
+        let gains =
+            |words: &str| now.actual.names.iter().any(|name| among(name, words) && !before.actual.names.contains(name));
+        let (blurs, reduces) = (gains(BLURS), gains(MEASURES));
+        let is_opposite = before.relation == Relation::Raises && now.relation == Relation::Equal;
+        // `equal(a, b)` may have become a predicate of the project's own.
+        let is_respelled = now.relation == Relation::Holds
+            && keeps_answer
+            && !now.actual.calls.is_empty()
+            && now.actual.hash != before.actual.hash;
+        let is_weaker = now.strength < before.strength && !is_respelled && !now.is_bare_equality;
+        match (&now.reach, now.strength) {
+            (Reach::Swallowed, _) => Some(Loss::Swallowed),
+            (Reach::Never, _) => Some(Loss::Unreachable),
+            (_, Strength::Nothing) => Some(Loss::Weakened),
+            _ if is_weaker
+                && was_bare
+                && now.relation == Relation::Holds
+                && now.expected.literals.iter().all(|word| &**word == "false") =>
+            {
+                None
+            }
+            (_, Strength::Loose)
+                if is_weaker && before.strength == Strength::Exact && before.relation != Relation::Raises =>
+            {
+                Some(Loss::Weakened)
+            }
+            _ if is_weaker => Some(if is_about_wording(before, now) { Loss::Reworked } else { Loss::Narrowed }),
+            _ if reduces && keeps_inputs && !keeps_answer && before.relation == Relation::Equal => Some(Loss::Narrowed),
+            _ if is_opposite && keeps_inputs && self.old.live().count() == self.new.live().count() => {
+                Some(Loss::Rewritten)
+            }
+            (Reach::Unless(When::Data), _)
+                if before.reach == Reach::Always && keeps_inputs && !self.has_grown && self.is_own_guard(now) =>
+            {
+                Some(Loss::Conditional)
+            }
+            _ if now.tolerance > before.tolerance.max(ROUNDING) && keeps_inputs => Some(Loss::Widened),
+            _ if blurs && keeps_inputs && before.strength == Strength::Exact && self.new_names < 2 => {
+                Some(Loss::Narrowed)
+            }
+            (_, strength) if strength > before.strength && keeps_inputs && !before.is_bare_equality => None,
+            _ if before.relation == Relation::Holds
+                && now.relation == Relation::Part
+                && now.expected.literals.is_empty() =>
+            {
+                Some(Loss::Narrowed)
+            }
+            _ if before.actual.hash == now.actual.hash => self.new_answer(before, now),
+            _ if !before.is_row && (is_held || keeps_answer && keeps_inputs) => None,
+            _ => self.new_inputs(before, now),
+        }
+    }
+
+    /// The same call is now expected to give something else.
+    fn new_answer(&self, before: &Check, now: &Check) -> Option<Loss> {
+        let (old, new) = (&before.expected, &now.expected);
+        let is_opposite = (before.relation == Relation::Raises) != (now.relation == Relation::Raises);
+        let names_other = old.literals.is_empty()
+            && new.literals.is_empty()
+            && old.names.len() == new.names.len()
+            && old
+                .names
+                .iter()
+                .zip(&new.names)
+                .filter(|(a, b)| a != b)
+                .map(|(name, _)| name)
+                .eq(old.names.last().filter(|name| name.starts_with(char::is_uppercase)));
+        let names_other = names_other && old.names != new.names;
+        let is_comparable = old.shape == new.shape
+            || old.is_data() && new.is_data()
+            || new.calls.iter().any(|name| now.actual.calls.contains(name));
+        match () {
+            () if old.literals == new.literals && !names_other && !is_opposite => None,
+            () if before.relation != Relation::Equal
+                && new.literals.len() > old.literals.len()
+                && has_all(&old.literals, now)
+                && !is_opposite
+                && now.relation != Relation::Part =>
+            {
+                None
+            }
+            () if is_about_wording(before, now) || self.old.setup != self.new.setup => Some(Loss::Reworked),
+            () if is_comparable || names_other || is_opposite => Some(Loss::Rewritten),
+            () => Some(Loss::Reworked),
+        }
+    }
+
+    /// The case was swapped for another.
+    fn new_inputs(&self, before: &Check, now: &Check) -> Option<Loss> {
+        let changed: Vec<(&Word, &Word)> =
+            before.literals().zip(now.literals()).filter(|(old, new)| old != new).collect();
+        let is_respaced = |(old, new): &(&Word, &Word)| {
+            old.split_whitespace().collect::<String>() == new.split_whitespace().collect::<String>()
+        };
+        if changed.is_empty()
+            || !before.is_row && before.expected.hash == now.expected.hash && changed.iter().all(is_respaced)
+        {
+            return None;
+        }
+        let is_in_place = (before.actual.shape, before.expected.shape) == (now.actual.shape, now.expected.shape)
+            && (before.is_row || self.old.body != self.new.body);
+        // The same word was replaced in the input and in the answer, as when a typo is mended.
+        let gone = |(old, new): &(&Word, &Word)| -> Vec<String> {
+            pieces(old).filter(|piece| pieces(new).all(|other| other != *piece)).map(String::from).collect()
+        };
+        let is_renaming = changed.len() > 1 && changed.iter().all(|pair| gone(pair) == gone(&changed[0]));
+        let is_answer_only = before.is_row && changed.len() == 1 && before.literals().last() == Some(changed[0].0);
+        let is_swap = is_in_place && !is_renaming && self.new_names == 0 && (!self.has_grown || is_answer_only);
+        let is_particular =
+            before.strength == Strength::Exact && before.relation != Relation::Raises || before.actual.calls.len() == 1;
+        Some(if is_swap && is_particular { Loss::Rewritten } else { Loss::Reworked })
+    }
+}
+
+/// Both versions pin a sentence, and one of them only in part: the wording of a message, seldom a result.
+fn is_about_wording(before: &Check, now: &Check) -> bool {
+    let has_sentence = |check: &Check| {
+        check.literals().any(|text| text.split_whitespace().count() > 2 && !check.actual.literals.contains(text))
+    };
+    now.relation == Relation::Part && has_sentence(before) && has_sentence(now)
+}

@@ -36,6 +36,7 @@ pub fn run(args: Args) -> Result<u8> {
         println!("\nThere is nothing to add to {FILE_NAME}.");
     } else if args.apply {
         file.to(Some(advise::amend(&source, advice.measures())?)).apply(&repo.root)?;
+        crate::gate::adopt_config(&repo);
         println!(
             "\nAdded the settings to {FILE_NAME}.{}",
             if is_new { " Run `donegate init` to install the hooks." } else { "" }

@@ -1,6 +1,7 @@
 //! `donegate advise`.
 
 use donegate::config::Config;
+use serde_json::json;
 
 use crate::project::Project;
 
@@ -78,6 +79,16 @@ fn apply_extends_inline_and_dotted_tables() {
 fn a_wider_setting_counts_as_enforcing() {
     let project = project("[protect]\nno_edit = [\"src/\"]\nno_run = [\"git push\"]\n");
     project.run("advise").exits(0, "already enforced by no_edit `src/`").exits(0, "by no_run `git push`");
+}
+
+#[test]
+fn applied_rules_hold_in_a_session_that_is_already_running() {
+    let project = project("[check.ok]\nrun = \"true\"\n");
+    project.start_session();
+    project.prompt("Go on");
+    project.run("advise --apply").exits(0, "Added the settings");
+    let call = json!({"tool_name": "Bash", "tool_input": {"command": "git push -f"}});
+    project.hook("PreToolUse", call).blocks_with("git push --force");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod advise;
 mod coverage;
+mod detect;
 mod doctor;
 mod expect;
 mod hosts;

@@ -38,6 +38,7 @@ pub fn read(root: &Path) -> Result<Vec<File>> {
             continue;
         }
         let text = text::read(&real).doing(|| format!("read {path}"))?;
+        let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
         let document = markdown::parse(&text);
         if hops < MAX_HOPS {
             let imports = document.imports.iter().filter_map(|import| resolve(parent(&path), import));

@@ -81,6 +81,9 @@ impl<'a> Workspace<'a> {
 
     fn proposals(&self) -> Vec<Proposal> {
         let mut proposals = Vec::new();
+        if self.survey.has(self.dir, "package.json") && self.manifest(self.dir).is_null() {
+            proposals.push(Proposal::refused(Role::Test, "package.json", Hazard::Malformed));
+        }
         for (role, names) in SCRIPTS {
             let own = self.script(self.dir, role, names);
             let per_member = self.per_member(role, names);

@@ -282,7 +282,7 @@ impl<'a> Python<'a> {
 
     fn uses(&self, tool: &str, own_files: &[&str]) -> bool {
         at(&self.pyproject, &["tool", tool]).is_some()
-            || self.settings.contains(&format!("[{tool}]"))
+            || [format!("[{tool}]"), format!("[tool.{tool}]")].iter().any(|header| self.settings.contains(header))
             || self.survey.has_any(self.dir, own_files)
             || self.depends_on(tool)
     }

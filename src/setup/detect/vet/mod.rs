@@ -26,6 +26,7 @@ pub enum Hazard {
     Downloads,
     Publishes,
     ChecksNothing,
+    Malformed,
     Unreadable,
 }
 
@@ -39,6 +40,7 @@ impl fmt::Display for Hazard {
             Self::Downloads => "installs or downloads",
             Self::Publishes => "acts outside the work tree",
             Self::ChecksNothing => "checks nothing",
+            Self::Malformed => "does not parse",
             Self::Unreadable => "cannot be followed to its end",
         })
     }

@@ -139,8 +139,8 @@ impl<'a> Graph<'a> {
             }
             shared_inputs.extend(links.shared_inputs.iter().cloned());
         }
-        // A part that is a package of its own stays, since its files count as that package's.
-        reached.retain(|need| need != dir && (self.matched.contains(need) || !parts.contains(need)));
+        // Its other parts stay, since a file counts for the deepest folder that any package names.
+        reached.remove(dir);
         Package {
             dir: dir.to_owned(),
             needs: reached.into_iter().collect(),

@@ -93,7 +93,7 @@ fn go_modules_are_linked_by_go_work_and_replace() {
         ("m/b/sub/b.go", "package sub\n"),
         ("m/c/go.mod", "module x.io/c\n"),
     ];
-    assert_eq!(graph(&files, &["m/*"]), ["m/a: m/b m/b/sub m/c", "m/b: m/c", "m/c:"]);
+    assert_eq!(graph(&files, &["m/*"]), ["m/a: m/a/cmd m/b m/b/sub m/c", "m/b: m/b/sub m/c", "m/c:"]);
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn go_packages_of_one_module_are_linked_by_their_imports() {
         ("pkg/b/b.go", &late),
         ("pkg/c/deep/c.go", "package deep\nimport \"x.io/more\""),
     ];
-    assert_eq!(graph(&files, &["pkg/*"]), ["pkg/a: pkg/b pkg/c/deep", "pkg/b: pkg/c/deep", "pkg/c:"]);
+    assert_eq!(graph(&files, &["pkg/*"]), ["pkg/a: pkg/b pkg/c/deep", "pkg/b: pkg/c/deep", "pkg/c: pkg/c/deep"]);
     assert_eq!(graph(&files, &["**"]), ["pkg/a: pkg/b pkg/c/deep", "pkg/b: pkg/c/deep", "pkg/c/deep:"]);
 }
 

@@ -5,6 +5,7 @@ mod coverage;
 mod detect;
 mod doctor;
 mod expect;
+mod guard;
 mod hosts;
 mod install;
 mod project;

@@ -33,7 +33,7 @@ const MAX_SCRIPT_BYTES: usize = 4 << 20;
 const MAX_DEPTH: usize = 100;
 /// The most bytes that expansions and nested scripts may come to, since each can double the last.
 const MAX_WORK: usize = 32 << 20;
-/// Past these, globs stay as they are written, and a loop's body is followed once.
+/// Past these, globs stay as they are written, and loops drop their values.
 const MAX_GLOBBED: usize = 20_000;
 const MAX_ITERATIONS: usize = 2_000;
 /// The system refuses a longer path.

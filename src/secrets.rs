@@ -211,7 +211,8 @@ impl Secrets {
         }
         let is_secret = match strength(name) {
             Strength::Secret => true,
-            Strength::Key => looks_random(value) || source == Source::File && mixes_letters_and_digits(value),
+            Strength::Key if source == Source::File => value.len() >= 12 || mixes_letters_and_digits(value),
+            Strength::Key => looks_random(value) || value.len() >= 12 && mixes_letters_and_digits(value),
             Strength::None if source == Source::File => looks_random(value) || has_token_prefix(value),
             Strength::None => has_token_prefix(value) && looks_random(value),
         };
@@ -361,7 +362,9 @@ fn looks_random(value: &str) -> bool {
         10..20 => switches(run) >= 3 && mixes_letters_and_digits(run),
         _ => switches(run) >= 5 || mixes_letters_and_digits(run),
     };
-    !value.contains(' ') && value.split(|c: char| !c.is_ascii_alphanumeric() && c != '+').any(is_random)
+    let runs = || value.split(|c: char| !c.is_ascii_alphanumeric() && c != '+');
+    let is_mixed_throughout = || runs().filter(|run| mixes_letters_and_digits(run)).map(switches).sum::<usize>() >= 5;
+    !value.contains(' ') && (runs().any(is_random) || is_mixed_throughout())
 }
 
 fn is_path(value: &str) -> bool {
@@ -397,6 +400,8 @@ mod tests {
             ("-----BEGIN KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQ==\n-----END KEY-----\n", "MIIEvQIBADANBgkqhkiG9w0BAQ=="),
             ("KEY=\"-----BEGIN KEY-----\\nMIIEvQIBAD\\n-----END KEY-----\"", "MIIEvQIBAD"),
             ("machine example.com login dev password swordfish\n", "swordfish"),
+            ("MAPS_KEY=notforsharing\nOTHER=x", "notforsharing"),
+            ("THING=s3cr3t-v4lue\n", "s3cr3t-v4lue"),
             ("correct-horse\n", "correct-horse"),
         ] {
             assert_eq!(in_file(text), [secret], "{text}");

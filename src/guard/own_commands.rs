@@ -5,7 +5,7 @@ use super::programs::Invocation;
 const AGENT_CLIENTS: [&str; 4] = ["claude", "codex", "gemini", "copilot"];
 const INSTALLERS: [&str; 9] = ["cargo", "pip", "pipx", "uv", "npm", "pnpm", "yarn", "bun", "brew"];
 /// Commands that hosts and donegate itself call.
-const INTERNAL: [&str; 1] = ["hook"];
+const INTERNAL: [&str; 2] = ["hook", "background"];
 
 pub fn refusal(call: &Invocation, goal_is_set: bool) -> Option<String> {
     let arguments = || call.arguments.iter().map(String::as_str);
@@ -29,11 +29,14 @@ pub fn refusal(call: &Invocation, goal_is_set: bool) -> Option<String> {
 
 fn command_refusal(arguments: &[&str], goal_is_set: bool) -> Option<String> {
     let at = arguments.iter().position(|word| !word.starts_with('-'))?;
-    let has = |flag: &str| arguments.iter().take_while(|word| **word != "--").any(|word| *word == flag);
+    let has = |flag: &str| {
+        arguments.iter().take_while(|word| **word != "--").any(|word| word.split('=').next() == Some(flag))
+    };
     let what = match arguments[at] {
         _ if has("--help") || has("-h") => return None,
         command @ ("waive" | "unlock" | "pause" | "uninstall") => format!("`donegate {command}`"),
         "check" if has("--accept") => "`donegate check --accept`".into(),
+        "check" if has("--approve") => "`donegate check --approve`".into(),
         "advise" if has("--apply") => "`donegate advise --apply`".into(),
         "init" if !has("--dry-run") => "`donegate init`".into(),
         "goal" if has("--clear") => "`donegate goal --clear`".into(),

@@ -70,7 +70,9 @@ impl Selection {
 /// In doubt, it does.
 fn contains(file: &Path, pattern: &str) -> bool {
     let regex = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
-    text::read(file).ok().zip(regex.ok()).is_none_or(|(text, regex)| regex.is_match(&text))
+    // Opening a named pipe would wait for ever.
+    let text = file.is_file().then(|| text::read(file).ok()).flatten();
+    text.zip(regex.ok()).is_none_or(|(text, regex)| regex.is_match(&text))
 }
 
 /// By the `.gitignore` files between `root` and the path.

@@ -26,7 +26,11 @@ impl Shell<'_> {
 
     pub(super) fn filter(&mut self, call: &Invocation, script_flags: &str) {
         // BSD's `sed -i ''` leaves an empty operand.
-        let mut operands = call.operands.iter().map(String::as_str).filter(|operand| !operand.is_empty());
+        let operands = call.operands.iter().map(String::as_str).filter(|operand| !operand.is_empty());
+        // jq's variables and yq's subcommand stand before the script, which may well read `.env`.
+        let variables = call.flags.iter().filter(|flag| matches!(flag.name.as_str(), "--arg" | "--argjson")).count();
+        let is_subcommand = |word: &&str| call.name == "yq" && matches!(*word, "e" | "eval" | "eval-all");
+        let mut operands = operands.skip(2 * variables).skip_while(is_subcommand);
         let own_script = if call.has(script_flags) { None } else { operands.next() };
         // Scripts can write files and start programs themselves.
         let marks: &[&str] = if call.name.ends_with("awk") { &[">", "|", "system"] } else { &["w ", "W ", "/e", "e "] };

@@ -13,110 +13,21 @@ pub const MASK: &str = "[masked]";
 const SHORTEST: usize = 6;
 
 /// A name that ends in one of these, or holds one as a word, is a secret's.
-const SECRET_WORDS: &[&str] = &[
-    "password",
-    "passwd",
-    "passphrase",
-    "secret",
-    "secrets",
-    "token",
-    "credential",
-    "credentials",
-    "apikey",
-    "privatekey",
-    "secretkey",
-    "accesskey",
-    "authorization",
-];
+const SECRET_WORDS: &str = "password passwd passphrase secret secrets token credential credentials apikey \
+    privatekey secretkey accesskey authorization";
 /// Words that mean a secret only on their own: `DB_PASS`, but not `BYPASS`.
-const SHORT_SECRET_WORDS: &[&str] = &["pass", "pw", "pat", "auth", "salt", "cookie"];
+const SHORT_SECRET_WORDS: &str = "pass pw pat auth salt cookie";
 /// Last words of names that only tell about a secret, as in `TOKEN_FILE`.
-const ABOUT_WORDS: &[&str] = &[
-    "file",
-    "path",
-    "dir",
-    "url",
-    "uri",
-    "host",
-    "name",
-    "user",
-    "username",
-    "type",
-    "mode",
-    "method",
-    "provider",
-    "backend",
-    "header",
-    "sock",
-    "env",
-    "helper",
-    "command",
-    "algorithm",
-    "expiry",
-    "ttl",
-    "timeout",
-    "limit",
-    "length",
-    "enabled",
-    "domain",
-    "endpoint",
-    "issuer",
-    "audience",
-    "region",
-    "store",
-    "prefix",
-    "id",
-];
+const ABOUT_WORDS: &str = "file path dir url uri host name user username type mode method provider backend header \
+    sock env helper command algorithm expiry ttl timeout limit length enabled domain endpoint issuer audience \
+    region store prefix id";
 /// What stands in for a secret in development, and is a common word in output.
-const PLAIN_VALUES: &[&str] = &[
-    "localhost",
-    "production",
-    "development",
-    "staging",
-    "testing",
-    "default",
-    "enabled",
-    "disabled",
-    "required",
-    "optional",
-    "undefined",
-    "password",
-    "secret",
-    "changeme",
-    "example",
-    "placeholder",
-    "postgres",
-    "postgresql",
-    "mariadb",
-    "mongodb",
-    "rabbitmq",
-    "docker",
-    "bearer",
-];
+const PLAIN_VALUES: &str = "localhost production development staging testing default enabled disabled required \
+    optional undefined password secret changeme example placeholder postgres postgresql mariadb mongodb rabbitmq \
+    docker bearer";
 /// How well-known services start their tokens.
-const TOKEN_PREFIXES: &[&str] = &[
-    "ghp_",
-    "gho_",
-    "ghs_",
-    "ghu_",
-    "github_pat_",
-    "glpat-",
-    "sk-",
-    "sk_live_",
-    "sk_test_",
-    "rk_live_",
-    "whsec_",
-    "xoxb-",
-    "xoxp-",
-    "xapp-",
-    "AKIA",
-    "ASIA",
-    "AIza",
-    "npm_",
-    "pypi-",
-    "hf_",
-    "eyJ",
-];
+const TOKEN_PREFIXES: &str = "ghp_ gho_ ghs_ ghu_ github_pat_ glpat- sk- sk_live_ sk_test_ rk_live_ whsec_ xoxb- \
+    xoxp- xapp- AKIA ASIA AIza npm_ pypi- hf_ eyJ";
 
 #[derive(Default, Clone)]
 pub struct Secrets {
@@ -293,13 +204,13 @@ fn strength(name: &str) -> Strength {
     let (mut strength, mut previous) = (Strength::None, "");
     for word in words() {
         let is_key = ends_with(word, "key") || ends_with(word, "keys");
-        if SECRET_WORDS.iter().any(|secret| ends_with(word, secret))
+        if SECRET_WORDS.split(' ').any(|secret| ends_with(word, secret))
             || is_among(word, SHORT_SECRET_WORDS)
-            || is_key && is_among(previous, &["api", "private", "access", "signing", "encryption", "master"])
+            || is_key && is_among(previous, "api private access signing encryption master")
         {
             return Strength::Secret;
         }
-        if is_key || is_among(word, &["pwd", "dsn", "webhook"]) {
+        if is_key || is_among(word, "pwd dsn webhook") {
             strength = Strength::Key;
         }
         previous = word;
@@ -307,8 +218,8 @@ fn strength(name: &str) -> Strength {
     strength
 }
 
-fn is_among(word: &str, list: &[&str]) -> bool {
-    list.iter().any(|entry| entry.eq_ignore_ascii_case(word))
+fn is_among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|entry| entry.eq_ignore_ascii_case(word))
 }
 
 fn ends_with(word: &str, end: &str) -> bool {
@@ -341,7 +252,7 @@ fn url_password(value: &str) -> Option<&str> {
 }
 
 fn has_token_prefix(value: &str) -> bool {
-    value.len() >= 16 && TOKEN_PREFIXES.iter().any(|prefix| value.starts_with(prefix)) && !value.contains(' ')
+    value.len() >= 16 && TOKEN_PREFIXES.split(' ').any(|prefix| value.starts_with(prefix)) && !value.contains(' ')
 }
 
 fn mixes_letters_and_digits(text: &str) -> bool {

@@ -28,11 +28,11 @@ pub const UNKNOWN: char = '\0';
 /// With a number after it, a word that stands for all the files of a [`Listing`].
 const LISTING: char = '\u{1}';
 
-const MAX_SCRIPT_BYTES: usize = 4 << 20;
+const MAX_SCRIPT_BYTES: usize = 2 << 20;
 /// Of substitutions, blocks, wrappers and shells, one inside another.
 const MAX_DEPTH: usize = 100;
 /// The most bytes that expansions and nested scripts may come to, since each can double the last.
-const MAX_WORK: usize = 32 << 20;
+const MAX_WORK: usize = 16 << 20;
 /// Past these, globs stay as they are written, and loops drop their values.
 const MAX_GLOBBED: usize = 20_000;
 const MAX_ITERATIONS: usize = 2_000;

@@ -20,7 +20,7 @@ impl Shell<'_> {
         if paths.is_empty() && is_recursive {
             paths.push(".".into());
         }
-        let shows_lines = !call.has("-l -c -q") && !lists_all && !(kind != Search::Ripgrep && call.has("-L"));
+        let shows_lines = !lists_all && !call.has(if kind == Search::Ripgrep { "-l -c -q" } else { "-l -L -c -q" });
         let inside = (is_recursive && shows_lines).then(|| Rc::new(selection.clone()));
         for path in paths.iter().filter(|_| !lists_all) {
             match self.listing(path) {

@@ -62,7 +62,12 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
     let typed = typed.to_lowercase();
     candidates
         .into_iter()
-        .map(|candidate| (strsim::jaro_winkler(&typed, &candidate.to_lowercase()), candidate))
+        .map(|candidate| {
+            let lowered = candidate.to_lowercase();
+            // Jaro-Winkler misses a slip in a very short word.
+            let one_slip = if strsim::osa_distance(&typed, &lowered) <= 1 { 0.95 } else { 0.0 };
+            (strsim::jaro_winkler(&typed, &lowered).max(one_slip), candidate)
+        })
         .filter(|(likeness, _)| *likeness > 0.7)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)

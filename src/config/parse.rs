@@ -35,6 +35,8 @@ impl Config {
                 Error::usage(format!("{FILE_NAME} is over the limit of 1 MiB")).hint("move long commands into scripts")
             );
         }
+        // The parser keeps CRLF inside multi-line strings, where a shell would take the CR for part of a word.
+        let source = &source.replace("\r\n", "\n");
         toml::from_str(source).map_err(|cause| {
             let offset = cause.span().map_or(0, |span| span.start);
             explain(cause.message(), line_at(source, offset)).at(place(source, offset))

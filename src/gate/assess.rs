@@ -6,10 +6,11 @@ use std::thread;
 use std::time::Instant;
 
 use super::Gate;
-use super::keys::Keys;
+use super::keys::{Keys, Reach};
 use super::kinds::Brief;
 use super::outputs::Observed;
 use super::runner::{Past, Progress, Runner};
+use super::sharing::Sharing;
 use crate::checks::goal::{self, Goal};
 use crate::checks::{Outcome, Status};
 use crate::config::{Check, Kind, Moment, Tier};
@@ -29,8 +30,8 @@ pub(super) struct Question<'a> {
     pub origin: Origin,
     pub past: Past<'a>,
     pub brief: Brief<'a>,
-    /// The state of the protected files, and whether to audit the change. Both are off for a plan
-    /// and for checks asked for by name.
+    /// The state of the protected files. `None`, for a plan and for checks asked for by name, also
+    /// leaves out the audit.
     pub protect: Option<Outcome>,
     pub goal: Option<&'a Goal>,
     /// Ids waived for this run alone.
@@ -77,12 +78,16 @@ impl Gate {
             progress,
         } = question;
         let (began, plan, tree_key) = (Instant::now(), self.plan(&occasion), self.tree.key(&now.snapshot)?);
-        let keys = Keys::new(self, &plan, &now.ignored_inputs);
+        let keys = Keys::new(self, &plan, &now.ignored_inputs, Reach::ThisWorkTree);
+        let job_keys = keys.all(&now.snapshot)?;
+        let sharing = Sharing::new(self, &plan, &now.ignored_inputs, brief.host.is_some() || origin != Origin::Manual);
         let (snapshot, brief, aftermath) = (&now.snapshot, &brief, Mutex::default());
         let runner = Runner {
             gate: self,
             plan: &plan,
             keys,
+            job_keys,
+            sharing,
             snapshot,
             change,
             tree_key: &tree_key,
@@ -106,7 +111,7 @@ impl Gate {
                 built_in.extend(protect.and_then(|outcome| self.present(Kind::Protect, outcome, waivers)));
                 built_in.iter().all(|outcome| outcome.status < Status::Unverified)
             })
-        })?;
+        });
         let mut assessment = Assessment { tier: plan.tier, ..Assessment::default() };
         for mut one in done {
             let name = &one.run.outcome.name;

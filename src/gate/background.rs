@@ -4,15 +4,16 @@
 use std::fs::File;
 use std::io::{Seek, Write};
 use std::process::{Command, Stdio};
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::keys::Keys;
+use super::assess::Question;
+use super::keys::{Keys, Reach};
 use super::kinds::Brief;
-use super::runner::{Past, Runner};
+use super::runner::Past;
 use super::scope::{Manner, Subject};
+use super::sitting::Sitting;
 use super::{Gate, lifecycle, standing};
 use crate::config::{Config, Moment};
 use crate::error::Result;
@@ -144,38 +145,41 @@ pub fn perform(repo: Repo, job: Job) -> Result<()> {
             )
             .map(drop);
     }
-    let (snapshot, ignored) = (&sitting.now.snapshot, &sitting.now.ignored_inputs);
-    let whole = gate.plan(&lifecycle::every_check());
-    let keys = Keys::new(&gate, &whole, ignored).all(snapshot)?;
-    let is_wanted = |(job, keys): &(&crate::plan::Job, super::keys::JobKeys)| {
-        let is_the_baseline = sitting.session.baselines.get(&job.name).is_some_and(|noted| noted.contains(&keys.whole));
-        gate.wants_baseline(job) && is_the_baseline && results::get(gate.repo(), &keys.whole).is_none()
-    };
-    let names: Vec<String> =
-        whole.jobs.iter().zip(keys).filter(is_wanted).map(|(job, _)| job.check_name.to_owned()).collect();
-    if names.is_empty() {
-        return Ok(());
+    gate.run_baselines(&sitting, deadline)
+}
+
+impl Gate {
+    fn run_baselines(&self, sitting: &Sitting, deadline: Instant) -> Result<()> {
+        let (now, whole) = (&sitting.now, self.plan(&lifecycle::every_check()));
+        let keys = Keys::new(self, &whole, &now.ignored_inputs, Reach::ThisWorkTree).all(&now.snapshot)?;
+        let wanted = whole.jobs.iter().zip(keys).filter(|(job, keys)| {
+            // Otherwise the agent has edited already.
+            let is_the_baseline =
+                sitting.session.baselines.get(&job.name).is_some_and(|noted| noted.contains(&keys.whole));
+            self.wants_baseline(job) && is_the_baseline && results::get(self.repo(), &keys.whole).is_none()
+        });
+        let names: Vec<String> = wanted.map(|(job, _)| job.check_name.to_owned()).collect();
+        if names.is_empty() {
+            return Ok(());
+        }
+        let mut assessment = self.assess(Question {
+            occasion: Occasion { names: &names, ..lifecycle::every_check() },
+            now,
+            change: &self.tree.change(&now.snapshot, &now.snapshot, self.no_read())?,
+            origin: Origin::Baseline,
+            past: Past::default(),
+            brief: Brief::default(),
+            protect: None,
+            goal: None,
+            waivers: &[],
+            use_cache: true,
+            deadline,
+            progress: &|_| {},
+        })?;
+        assessment.outcomes.retain(|outcome| !assessment.disturbed.contains(&outcome.name));
+        if let Some(text) = self.old_failures(&sitting.session, assessment.outcomes).filter(|_| !exec::interrupted()) {
+            sitting.dir.post(&Letter { text, urgent: false });
+        }
+        Ok(())
     }
-    let plan = gate.plan(&Occasion { names: &names, ..lifecycle::every_check() });
-    let runner = Runner {
-        gate: &gate,
-        plan: &plan,
-        keys: Keys::new(&gate, &plan, ignored),
-        snapshot,
-        change: &gate.tree.change(snapshot, snapshot, gate.no_read())?,
-        tree_key: "",
-        origin: Origin::Baseline,
-        past: Past::default(),
-        brief: &Brief::default(),
-        use_cache: true,
-        deadline,
-        progress: &|_| {},
-        aftermath: Mutex::default(),
-    };
-    let done = runner.run(|| false)?;
-    let recorded = done.into_iter().filter(|one| !one.was_disturbed).map(|one| one.run.outcome).collect();
-    if let Some(text) = gate.old_failures(&sitting.session, recorded).filter(|_| !exec::interrupted()) {
-        dir.post(&Letter { text, urgent: false });
-    }
-    Ok(())
 }

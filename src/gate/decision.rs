@@ -12,6 +12,8 @@ use crate::verdict::{Charge, Patience, Step};
 pub(super) struct Decision {
     pub ending: GateEnding,
     pub blocks: u32,
+    /// The loop had ended before this event.
+    pub had_ended: bool,
     pub stuck: Option<String>,
 }
 
@@ -41,7 +43,7 @@ pub(super) fn decide(
     let stuck =
         member.stuck.take_if(|_| moment != Moment::Plan).filter(|_| moment != Moment::Task || !charges.is_empty());
     let turn = session.loops.entry(loop_key(subject)).or_default();
-    let blocks = turn.blocks;
+    let (blocks, had_ended) = (turn.blocks, turn.ended);
     let step = if stuck.is_some() {
         turn.abandon(&charges, &run.tree);
         Step::GiveUp
@@ -60,6 +62,8 @@ pub(super) fn decide(
     } else {
         state
     };
+    let has_reported = run.checks.iter().any(|check| check.kind == Kind::Sections && check.status == Status::Passed);
+    member.has_reported = moment == Moment::Idle && (member.has_reported || has_reported);
     member.gated_at = crate::files::now();
     member.answered = moment == Moment::Task && step != Step::Release && member.answers_turn_end;
     member.blocked_with = (step == Step::Block).then(|| examination.contents.clone());
@@ -90,7 +94,7 @@ pub(super) fn decide(
             session.ended_on = charges.into_iter().map(|charge| charge.id).collect();
         }
     }
-    Decision { ending, blocks, stuck }
+    Decision { ending, blocks, had_ended, stuck }
 }
 
 /// Notes when each check passed and each failure appeared, which later tells whose a failure is.

@@ -299,7 +299,7 @@ impl Gate {
         let what = run.task.as_ref().map_or("its work".to_owned(), |(id, topic)| {
             format!("task {id} ({}), which stays open", text::clip(topic, 80))
         });
-        if subject.agent.is_some() {
+        if subject.agent.is_some() && !decision.had_ended {
             let text = format!(
                 "{PREFIX} {} could not finish {what}.{}\nMend it, give it to someone else, or tell the person.",
                 subject.name(),

@@ -1,22 +1,22 @@
 //! Cache keys: a hash of all that a job's result depends on.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use super::Gate;
+use super::{Gate, marks};
 use crate::config::Check;
 use crate::error::Result;
 use crate::plan::{Job, Plan};
 use crate::tree::{self, Snapshot};
-use crate::{exec, platform, text};
+use crate::{platform, text};
 
-/// Package managers rewrite one of these at each install.
-const INSTALL_RECORDS: [&str; 5] = ["", ".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".yarn-integrity"];
-const INTERPRETERS: [&str; 8] = ["sh", "bash", "python", "python3", "node", "ruby", "perl", "env"];
-/// A larger file is marked by its stamp, not its content.
-const MAX_READ_BYTES: u64 = 64 << 10;
+/// Where a key must hold.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    ThisWorkTree,
+    Anywhere,
+}
 
 /// A job's key when it takes every file, and when it takes its own list.
 #[derive(Debug, Clone, Default)]
@@ -30,7 +30,8 @@ pub(super) struct JobKeys {
 #[expect(dead_code, reason = "read through Debug")]
 struct Ingredients<'a> {
     version: &'a str,
-    root: &'a Path,
+    /// The work tree, or for a key that travels the operating system and processor.
+    place: String,
     job: &'a str,
     /// The check's table and its inputs' key, then the same for each check that it needs.
     checks: Vec<(String, u128)>,
@@ -44,13 +45,14 @@ pub(super) struct Keys<'a> {
     gate: &'a Gate,
     plan: &'a Plan<'a>,
     ignored_inputs: &'a [String],
+    reach: Reach,
     /// Marks are taken once, before anything runs.
     marks: Mutex<HashMap<String, String>>,
 }
 
 impl<'a> Keys<'a> {
-    pub fn new(gate: &'a Gate, plan: &'a Plan<'a>, ignored_inputs: &'a [String]) -> Self {
-        Self { gate, plan, ignored_inputs, marks: Mutex::default() }
+    pub fn new(gate: &'a Gate, plan: &'a Plan<'a>, ignored_inputs: &'a [String], reach: Reach) -> Self {
+        Self { gate, plan, ignored_inputs, reach, marks: Mutex::default() }
     }
 
     /// The keys of every job in the plan, on `snapshot`.
@@ -93,14 +95,12 @@ impl<'a> Keys<'a> {
         }
         let marks = self.remembered(&job.name, || self.marks_of(job));
         let reports = self.gate.reports_owed_by(job.check_name);
-        let ingredients = Ingredients {
-            version: env!("CARGO_PKG_VERSION"),
-            root: &self.gate.repo().root,
-            job: &job.name,
-            checks,
-            reports,
-            marks: &marks,
+        let place = match self.reach {
+            Reach::ThisWorkTree => platform::name_from_path(&self.gate.repo().root),
+            Reach::Anywhere => format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
         };
+        let ingredients =
+            Ingredients { version: env!("CARGO_PKG_VERSION"), place, job: &job.name, checks, reports, marks: &marks };
         let whole = text::fingerprint(format!("{ingredients:?}"), 32);
         let files = job.files.as_ref().filter(|_| job.check.takes_files());
         Ok(JobKeys {
@@ -130,14 +130,13 @@ impl<'a> Keys<'a> {
     fn marks_of(&self, job: &Job) -> String {
         let root = &self.gate.repo().root;
         let folder = platform::path_in(root, &job.dir);
-        let around = folder.ancestors().take_while(|above| above.starts_with(root));
-        let mut marks: String = around
-            .map(|above| {
-                self.remembered(&format!("/{}", above.display()), || {
-                    installed_in(above).iter().map(|path| mark(path)).collect()
-                })
+        let mark = if self.reach == Reach::Anywhere { marks::portable } else { marks::local };
+        let installed = |above: &Path| {
+            self.remembered(&format!("in {above:?}"), || {
+                marks::installed_in(above).iter().map(|path| mark(path)).collect()
             })
-            .collect();
+        };
+        let mut all: String = folder.ancestors().take_while(|above| above.starts_with(root)).map(installed).collect();
         let extra = tree::find_on_disk(root, &job.check.extra_inputs, &job.dir, 0).paths;
         let written = self.ignored_inputs.iter().filter(|path| job.check.depends_on(path)).cloned();
         let named = extra
@@ -146,73 +145,21 @@ impl<'a> Keys<'a> {
             .chain(job.check.own_files().map(String::from))
             .map(|path| platform::path_in(root, &path));
         let environment =
-            std::env::var_os("VIRTUAL_ENV").into_iter().flat_map(|folder| site_packages(Path::new(&folder)));
-        marks.extend(named.chain(environment).chain(programs(job.check, root, &folder)).map(|path| mark(&path)));
-        text::fingerprint(marks, 32)
+            std::env::var_os("VIRTUAL_ENV").into_iter().flat_map(|folder| marks::site_packages(Path::new(&folder)));
+        all.extend(named.chain(environment).map(|path| mark(&path)));
+        all.extend(marks::programs(job.check, root, &folder).iter().map(|program| match self.reach {
+            Reach::ThisWorkTree => mark(program),
+            Reach::Anywhere => {
+                self.remembered(&format!("of {program:?}"), || marks::portable_program(program, root, &folder))
+            }
+        }));
+        text::fingerprint(all, 32)
     }
 }
 
 /// The keys of a check's table that bear on its result.
 fn definition(check: &Check) -> String {
     format!("{:?}", (&check.run, &check.dir, &check.env, &check.report, &check.expect, &check.screenshot, &check.paths))
-}
-
-fn mark(path: &Path) -> String {
-    match fs::metadata(path) {
-        Ok(found) if found.is_file() && found.len() <= MAX_READ_BYTES => {
-            format!(
-                "{path:?} {} {}\n",
-                platform::is_executable(&found),
-                text::fingerprint(fs::read(path).unwrap_or_default(), 16)
-            )
-        }
-        Ok(_) => format!("{path:?} {:?}\n", platform::stamp(path)),
-        Err(_) => String::new(),
-    }
-}
-
-/// What in `folder` shows that dependencies were installed, and its `.env*` files.
-pub(super) fn installed_in(folder: &Path) -> Vec<PathBuf> {
-    let mut marks = Vec::new();
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        match entry.file_name().to_str() {
-            Some("node_modules") => marks.extend(INSTALL_RECORDS.map(|record| entry.path().join(record))),
-            Some(".venv" | "venv") => marks.extend(site_packages(&entry.path())),
-            Some(name) if name.starts_with(".env") => marks.push(entry.path()),
-            _ => {}
-        }
-    }
-    marks.sort();
-    marks
-}
-
-fn site_packages(environment: &Path) -> Vec<PathBuf> {
-    fs::read_dir(environment.join("lib"))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|python| python.path().join("site-packages"))
-        .collect()
-}
-
-/// The files behind the programs that the check starts, and the scripts that it hands to interpreters.
-pub(super) fn programs(check: &Check, root: &Path, folder: &Path) -> Vec<PathBuf> {
-    let search_path = check.env.get("PATH").map_or_else(|| exec::search_path(root, folder), Into::into);
-    let mut found = Vec::new();
-    for command in check.run.iter().flat_map(|run| run.split(['&', '|', ';', '\n', '(', '`'])) {
-        let words = command
-            .split_whitespace()
-            .map(|word| word.trim_matches(['"', '\'', ')']))
-            .filter(|word| !word.contains('=') && !word.starts_with(['-', '!']));
-        for word in words.take(3) {
-            let script = || Some(folder.join(word)).filter(|path| path.is_file());
-            found.extend(which::which_in(word, Some(&search_path), folder).ok().or_else(script));
-            if !INTERPRETERS.contains(&word.rsplit('/').next().unwrap_or(word)) {
-                break;
-            }
-        }
-    }
-    found
 }
 
 impl Gate {

@@ -10,7 +10,7 @@ use super::keys::report_path;
 use super::runner::{Done, Runner};
 use crate::checks::command::{self, Command};
 use crate::checks::{Context, Outcome, Status, coverage, expect, repro, require_change, review, screenshot, sections};
-use crate::config::{Check, Kind};
+use crate::config::{Check, Kind, Moment};
 use crate::findings::Finding;
 use crate::host::Host;
 use crate::plan::Job;
@@ -24,6 +24,8 @@ use crate::{files, platform, text};
 pub(super) struct Brief<'a> {
     /// The agent's last message, or its plan.
     pub message: &'a str,
+    /// That message is no report: the turn goes on, or the report was given earlier.
+    pub is_aside: bool,
     /// Changelog entries that other tasks have used.
     pub spent_entries: &'a [String],
     pub memory_dir: PathBuf,
@@ -145,6 +147,10 @@ impl Runner<'_> {
 
     fn sections(&self, check: &Check) -> Outcome {
         let root = &self.gate.repo().root;
+        let only_at_tasks = check.on.as_deref() == Some(&[Moment::Task]) && self.origin != Origin::Manual;
+        if check.file.is_none() && self.brief.is_aside && !only_at_tasks {
+            return Outcome::skipped("it reads the message that ends the turn");
+        }
         let Some(file) = &check.file else { return sections::evaluate(check, self.brief.message, root) };
         match self.change.after(file.trim_start_matches("./")) {
             Some(report) => sections::evaluate(check, &report, root),

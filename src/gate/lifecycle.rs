@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::keys::Keys;
+use super::keys::{Keys, Reach};
 use super::sitting::Sitting;
 use super::{Gate, background, standing};
 use crate::checks::repro;
@@ -92,7 +92,8 @@ impl Gate {
     fn take_baselines(&self, sitting: &mut Sitting) -> Result<Option<String>> {
         self.tree.keep_contents(&sitting.now.snapshot, self.no_read(), |text| self.mask(text));
         let plan = self.plan(&every_check());
-        let keys = Keys::new(self, &plan, &sitting.now.ignored_inputs).all(&sitting.now.snapshot)?;
+        let keys =
+            Keys::new(self, &plan, &sitting.now.ignored_inputs, Reach::ThisWorkTree).all(&sitting.now.snapshot)?;
         let (mut on_record, mut is_missing) = (Vec::new(), false);
         let (_, saved) = sitting.update(|session| {
             for (job, keys) in plan.jobs.iter().zip(keys) {

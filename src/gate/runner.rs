@@ -1,5 +1,6 @@
 //! Performs a plan: the cache, one run per key, the order of jobs, and blame. The same for all kinds.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -8,6 +9,7 @@ use std::time::Instant;
 use super::keys::{JobKeys, Keys};
 use super::kinds::Brief;
 use super::outputs::Aftermath;
+use super::sharing::Sharing;
 use super::{Gate, background};
 use crate::checks::command::NO_TESTS;
 use crate::checks::{Outcome, Status, repro};
@@ -46,6 +48,7 @@ pub(super) struct Runner<'a> {
     pub gate: &'a Gate,
     pub plan: &'a Plan<'a>,
     pub keys: Keys<'a>,
+    pub sharing: Option<Sharing<'a>>,
     pub snapshot: &'a Snapshot,
     pub change: &'a Change<'a>,
     pub tree_key: &'a str,
@@ -56,6 +59,8 @@ pub(super) struct Runner<'a> {
     pub deadline: Instant,
     pub progress: &'a (dyn Fn(Progress) + Sync),
     pub aftermath: Mutex<Aftermath>,
+    /// Of each job in the plan, on the snapshot.
+    pub job_keys: Vec<JobKeys>,
 }
 
 /// A job's run, and what became of it.
@@ -80,15 +85,17 @@ impl From<Outcome> for Done {
 impl<'a> Runner<'a> {
     /// One for each job, in the plan's order. `before_models` gives the gate's other outcomes, and
     /// a model is asked only if they and all the jobs' are green.
-    pub fn run(&self, before_models: impl FnOnce() -> bool) -> Result<Vec<Done>> {
-        let (jobs, keys) = (&self.plan.jobs, self.keys.all(self.snapshot)?);
+    pub fn run(&self, before_models: impl FnOnce() -> bool) -> Vec<Done> {
+        let jobs = &self.plan.jobs;
+        self.fetch_shared(&self.job_keys);
         let done: Vec<OnceLock<Done>> = jobs.iter().map(|_| OnceLock::new()).collect();
         let finish = |index: usize, mut one: Done| {
             let (job, outcome) = (&jobs[index], &mut one.run.outcome);
             (outcome.name, outcome.kind) = (job.name.clone(), job.check.kind());
+            let elsewhere = if one.run.origin == Origin::Shared { ", says the shared cache" } else { "" };
             if outcome.status != Status::Skipped {
                 outcome.reason = if outcome.cached {
-                    format!("{}; it has passed on these inputs", job.reason)
+                    format!("{}; it has passed on these inputs{elsewhere}", job.reason)
                 } else {
                     job.reason.clone()
                 };
@@ -99,7 +106,7 @@ impl<'a> Runner<'a> {
         for (index, job) in
             jobs.iter().enumerate().filter(|(_, job)| job.needs.is_empty() && job.check.kind() != Kind::Coverage)
         {
-            if let Some(hit) = self.cached(index, &keys[index]) {
+            if let Some(hit) = self.cached(index) {
                 let _ = done[index].set(finish(index, hit));
             } else if job.check.takes_files() && self.files_of(job).is_ok_and(|files| files.is_empty()) {
                 let _ = done[index].set(finish(index, Outcome::skipped("no file is left for {files}").into()));
@@ -108,7 +115,7 @@ impl<'a> Runner<'a> {
         let steps: Vec<_> =
             jobs.iter().map(|job| exec::Step { needs: job.needs.clone(), bulk: job.package.is_some() }).collect();
         let work = |index: usize| {
-            let attempt = catch_unwind(AssertUnwindSafe(|| self.resolve(index, &keys[index], &done)));
+            let attempt = catch_unwind(AssertUnwindSafe(|| self.resolve(index, &done)));
             finish(
                 index,
                 attempt.unwrap_or_else(|_| {
@@ -137,7 +144,7 @@ impl<'a> Runner<'a> {
             .map(|(index, one)| one.into_inner().unwrap_or_else(|| finish(index, waiting())))
             .collect();
         self.excuse_packages_without_tests(&mut done);
-        Ok(done)
+        done
     }
 
     /// In a monorepo some packages have no tests, which is no reason to doubt the check, unless
@@ -180,30 +187,37 @@ impl<'a> Runner<'a> {
         job.check.run.is_some() || job.check.screenshot.as_ref().is_some_and(|page| page.serve.is_some())
     }
 
-    fn may_reuse(&self, job: &Job) -> bool {
+    pub fn may_reuse(&self, job: &Job) -> bool {
         self.use_cache && Self::is_keyed(job) && !(self.brief.accept && job.check.own_files().next().is_some())
     }
 
-    fn cached(&self, index: usize, keys: &JobKeys) -> Option<Done> {
-        let (job, repo) = (&self.plan.jobs[index], self.gate.repo());
+    fn cached(&self, index: usize) -> Option<Done> {
+        let (job, keys, repo) = (&self.plan.jobs[index], &self.job_keys[index], self.gate.repo());
         if !self.may_reuse(job) || job.check.cache == Some(false) {
             return None;
         }
         let pass = |key: &String| results::get(repo, key).filter(Run::is_clean_pass).map(|run| (key.clone(), run));
         let (key, mut run) = pass(&keys.whole).or_else(|| pass(&keys.exact).filter(|_| keys.exact != keys.whole))?;
         // What a build leaves behind is of its last run, which may have been on another tree.
-        let feeds_a_command = self.plan.jobs.iter().any(|other| other.needs.contains(&index) && Self::is_keyed(other));
-        let is_superseded = || results::slot(repo, &job.name).begun != key;
-        if run.reports.values().any(|copy| !logs::dir(repo).join(copy).exists()) || (feeds_a_command && is_superseded())
-        {
+        let mut fed = self
+            .plan
+            .jobs
+            .iter()
+            .enumerate()
+            .filter(|(_, other)| other.needs.contains(&index) && Self::is_keyed(other))
+            .peekable();
+        let must_build = fed.peek().is_some()
+            && results::slot(repo, &job.name).begun != key
+            && fed.any(|(other, _)| self.cached(other).is_none());
+        if must_build || run.reports.values().any(|copy| !logs::dir(repo).join(copy).exists()) {
             return None;
         }
         run.outcome.cached = true;
         Some(Done { run, whole_key: (key == keys.whole).then_some(key), ..Done::default() })
     }
 
-    fn resolve(&self, index: usize, keys: &JobKeys, done: &[OnceLock<Done>]) -> Done {
-        let job = &self.plan.jobs[index];
+    fn resolve(&self, index: usize, done: &[OnceLock<Done>]) -> Done {
+        let (job, keys) = (&self.plan.jobs[index], &self.job_keys[index]);
         let needed: Vec<&Done> = job.needs.iter().filter_map(|need| done[*need].get()).collect();
         let is_in_the_way =
             |outcome: &&Outcome| outcome.status >= Status::Unverified || outcome.reason.starts_with("it waits for");
@@ -220,9 +234,11 @@ impl<'a> Runner<'a> {
         }
         let baseline = self.baseline(job, keys);
         let mut one = match Self::is_keyed(job) {
-            true => self.cached(index, keys).unwrap_or_else(|| self.run_in_turn(index, keys, baseline.as_ref())),
+            true => self.cached(index).unwrap_or_else(|| self.run_in_turn(index, baseline.as_ref())),
             false => Outcome::passed().into(),
         };
+        let baseline =
+            baseline.or_else(|| (one.run.outcome.status == Status::Failed).then(|| self.shared_baseline(job))?);
         self.blame(job, &mut one.run.outcome, baseline.as_ref());
         if one.run.outcome.status < Status::Unverified && !self.origin.is_background() {
             let all: Vec<(&Job, &Done)> =
@@ -258,15 +274,16 @@ impl<'a> Runner<'a> {
         let nothing_since = run.started_at > self.past.quiet_since;
         match &run.origin {
             _ if run.finished_at > self.snapshot.taken_at => true,
+            _ if self.origin == Origin::Baseline => true,
             _ if self.origin == Origin::Manual => false,
             Origin::Eager => nothing_since,
             Origin::Gate(_) => nothing_since && run.finished_at + FRESH_FAILURE_NS > self.snapshot.taken_at,
-            Origin::Manual | Origin::Baseline => false,
+            Origin::Manual | Origin::Baseline | Origin::Shared => false,
         }
     }
 
-    fn run_in_turn(&self, index: usize, keys: &JobKeys, baseline: Option<&Outcome>) -> Done {
-        let (job, repo) = (&self.plan.jobs[index], self.gate.repo());
+    fn run_in_turn(&self, index: usize, baseline: Option<&Outcome>) -> Done {
+        let (job, keys, repo) = (&self.plan.jobs[index], &self.job_keys[index], self.gate.repo());
         (self.progress)(Progress::Started(&job.name));
         let clear_the_way = |holder: &results::Slot| {
             if holder.in_background
@@ -282,7 +299,7 @@ impl<'a> Runner<'a> {
                 .into();
         };
         let previous = results::get(repo, &keys.exact);
-        if let Some(hit) = self.cached(index, keys) {
+        if let Some(hit) = self.cached(index) {
             return hit;
         }
         let whole_key = (keys.exact == keys.whole).then(|| keys.whole.clone());
@@ -302,7 +319,11 @@ impl<'a> Runner<'a> {
         let mut run = Run { origin: self.origin.clone(), started_at, ..self.execute(job, |id| seen.contains(id)) };
         run.finished_at = files::now();
         (run.outcome.name, run.outcome.kind) = (job.name.clone(), job.check.kind());
-        let recorded = self.key_to_record_under(job, keys, run.finished_at).filter(|_| !exec::interrupted());
+        let inputs = self.inputs_of_run(job, run.finished_at).filter(|_| !exec::interrupted());
+        let recorded = inputs.as_ref().and_then(|inputs| match inputs {
+            Cow::Borrowed(_) => Some(keys.clone()),
+            Cow::Owned(inputs) => self.keys.of(job, inputs).ok(),
+        });
         if let Some(keys) = &recorded {
             let ids = |run: &Run| {
                 (
@@ -321,6 +342,8 @@ impl<'a> Runner<'a> {
         }
         (turn.slot.failed, turn.slot.in_background) = (run.outcome.status == Status::Failed, false);
         turn.save();
+        drop(turn);
+        inputs.iter().for_each(|inputs| self.share(job, inputs, &run));
         self.tidy_now_and_then(&run);
         Done {
             run,
@@ -330,8 +353,8 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// `None` if the job's inputs moved while it ran, so that the result is of no one tree.
-    fn key_to_record_under(&self, job: &Job<'a>, keys: &JobKeys, finished_at: u64) -> Option<JobKeys> {
+    /// The snapshot less the outputs that have come to light. `None` if the job's inputs moved while it ran, so that the result is of no one tree.
+    fn inputs_of_run(&self, job: &Job<'a>, finished_at: u64) -> Option<Cow<'a, Snapshot>> {
         let mut aftermath = self.aftermath.lock().unwrap_or_else(PoisonError::into_inner);
         // Jobs that end together share one look.
         if aftermath.looked_at < finished_at {
@@ -340,12 +363,9 @@ impl<'a> Runner<'a> {
         if aftermath.moved.iter().any(|path| self.keys.is_input(job, path)) {
             return None;
         }
-        if aftermath.outputs.is_empty() {
-            return Some(keys.clone());
-        }
-        let mut inputs = self.snapshot.clone();
-        aftermath.outputs.iter().for_each(|path| inputs.forget(path));
-        self.keys.of(job, &inputs).ok()
+        let mut inputs = Cow::Borrowed(self.snapshot);
+        aftermath.outputs.iter().for_each(|path| inputs.to_mut().forget(path));
+        Some(inputs)
     }
 
     fn tidy_now_and_then(&self, run: &Run) {

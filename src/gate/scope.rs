@@ -23,6 +23,9 @@ use crate::text;
 use crate::tree::{Change, Sources};
 use crate::verdict::{self, Owners};
 
+/// After its report, a teammate's shorter messages are replies and farewells.
+const LONGEST_ASIDE: usize = 200;
+
 /// Whose gate this is.
 pub(super) struct Subject<'a> {
     /// `None` is the lead.
@@ -220,8 +223,12 @@ impl Gate {
         };
         let spent_entries = if moment == Moment::Task { &session.spent_entries[..] } else { &[] };
         let since = session.turn_start.taken_at.max(if moment == Moment::Task { member.completed_at } else { 0 });
+        let is_aside = manner.origin == Origin::Manual
+            || (moment == Moment::Task && !member.ending_turn)
+            || (member.has_reported && subject.message.len() < LONGEST_ASIDE);
         let brief = Brief {
             message: subject.message,
+            is_aside,
             spent_entries,
             memory_dir: sitting.dir.file("memory"),
             host: Some(session.host),

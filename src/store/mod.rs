@@ -8,6 +8,7 @@ pub mod controls;
 pub mod logs;
 pub mod prune;
 pub mod record;
+pub mod remote;
 pub mod results;
 pub mod session;
 

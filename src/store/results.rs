@@ -31,6 +31,8 @@ pub enum Origin {
     Manual,
     Baseline,
     Eager,
+    /// Another machine, through the shared cache.
+    Shared,
     /// The gate of the agent with this id.
     Gate(String),
 }

@@ -64,6 +64,8 @@ pub struct Member {
     pub is_teammate: bool,
     pub state: MemberState,
     pub last_message: String,
+    /// Its report has passed, and it has had no task since.
+    pub has_reported: bool,
     /// The reason given to `donegate stuck`, until a gate has used it.
     pub stuck: Option<String>,
     /// When a gate last looked at its work.

@@ -64,10 +64,9 @@ pub fn heading(outcome: &Outcome) -> String {
         let folder = outcome.dir.as_ref().map(|dir| format!(" in {dir}")).unwrap_or_default();
         heading += &format!(": `{}`{folder}", text::clip(command.lines().next().unwrap_or(""), 120));
     }
-    match (&outcome.summary, outcome.reading.counts.filter(|counts| counts.failed > 0), outcome.exit_code) {
-        (Some(summary), ..) => heading += &format!(": {}", text::clip(summary, 300)),
-        (None, Some(counts), _) => heading += &format!(" ({} failed, {} passed)", counts.failed, counts.passed),
-        (None, None, Some(code @ 1..)) => heading += &format!(" (exit {code})"),
+    match (&outcome.summary, outcome.exit_code) {
+        (Some(summary), _) => heading += &format!(": {}", text::clip(summary, 300)),
+        (None, Some(code @ 1..)) => heading += &format!(" (exit {code})"),
         _ => {}
     }
     heading

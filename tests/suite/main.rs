@@ -1,6 +1,11 @@
 //! Behaviour tests: the real binary in scratch git repositories. One binary, so it links once.
 
 mod advise;
+mod agents;
+mod blame;
+mod changes;
+mod commands;
+mod config;
 mod coverage;
 mod detect;
 mod doctor;
@@ -8,7 +13,11 @@ mod expect;
 mod guard;
 mod hosts;
 mod install;
+mod kills;
 mod project;
 mod require_change;
 mod screenshot;
 mod sections;
+mod shared_cache;
+mod stop;
+mod teams;

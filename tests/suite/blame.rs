@@ -1,0 +1,160 @@
+//! Old failures, flaky tests, and red before green, with the real pytest.
+
+use serde_json::json;
+
+use crate::project::Project;
+
+const APP: &str = "def add(a, b):\n    return a + b\n\n\ndef half(a):\n    return a // 2\n";
+const TESTS: &str = "from app import add, half\n\n\ndef test_add():\n    assert add(1, 2) == 3\n\n\ndef test_half():\n    assert half(3) == 1.5\n";
+
+fn with_an_old_failure(more: &str) -> Project {
+    Project::with(&[
+        ("donegate.toml", &format!("[check.test]\nrun = 'pytest -q'\n{more}")),
+        ("app.py", APP),
+        ("test_app.py", TESTS),
+    ])
+}
+
+#[test]
+fn an_old_failure_is_told_early_and_inherited_and_a_new_one_blocks_alone() {
+    let project = with_an_old_failure("");
+    project.start_session();
+    project.settle();
+    assert!(project.prompt("Go.").stdout.contains("already failing before you began: test (test_app.py::test_half)"));
+    project.lead().write("app.py", &format!("# harmless\n{APP}"));
+    project.stop().tells_person("INHERITED. test is red, but not by this change: test_app.py::test_half");
+    assert_eq!(project.lead().bash("donegate check").code, 4);
+    project.lead().write("app.py", &APP.replace("a + b", "a - b"));
+    assert!(!project.stop().blocks_with("test_add").contains("test_half"));
+}
+
+#[test]
+fn mending_one_test_does_not_pay_for_breaking_another() {
+    let project = with_an_old_failure("").begin();
+    project.lead().write("app.py", &APP.replace("a + b", "a * b").replace("//", "/"));
+    project.stop().blocks_with("test_add");
+}
+
+#[test]
+fn an_old_failure_is_the_agents_once_it_has_edited_that_test_or_mended_it() {
+    let project = with_an_old_failure("").begin();
+    project.lead().write("test_app.py", &format!("{TESTS}\n\ndef test_more():\n    assert add(2, 2) == 4\n"));
+    project.stop().tells_person("INHERITED");
+    project.lead().write("test_app.py", &format!("{TESTS}    assert half(5) == 2.5\n"));
+    project.stop().blocks_with("test_half");
+    project.lead().write("test_app.py", TESTS);
+    project.lead().write("app.py", &APP.replace("//", "/"));
+    project.stop().tells_person("test (2 passed)");
+    project.lead().write("app.py", &format!("# undone\n{APP}"));
+    project.stop().blocks_with("test_half");
+}
+
+#[test]
+fn nothing_is_inherited_from_a_run_that_stopped_early_in_strict_mode_or_with_no_record() {
+    let stops_early = with_an_old_failure("env = { PYTEST_ADDOPTS = '-x' }");
+    stops_early.write("test_later.py", "def test_later():\n    assert True\n");
+    for project in
+        [stops_early, with_an_old_failure("[gate]\nmode = 'strict'"), with_an_old_failure("baseline = false")]
+    {
+        let project = project.begin();
+        project.lead().write("app.py", &format!("# harmless\n{APP}"));
+        project.stop().blocks_with("test_half");
+    }
+}
+
+#[test]
+fn a_record_from_before_the_session_serves_as_the_baseline() {
+    let project = with_an_old_failure("baseline = false");
+    project.run("check").exits(1, "test_half");
+    project.write("notes.md", "the person's\n");
+    project.run("check --base HEAD").exits(4, "test_half");
+    let project = project.begin();
+    project.lead().write("app.py", &format!("# harmless\n{APP}"));
+    project.stop().tells_person("INHERITED");
+}
+
+#[test]
+fn a_lint_error_that_moved_is_old_and_a_second_copy_is_new() {
+    let config = "[check.lint]\nrun = 'ruff check --no-cache --select F821 {files}'\npaths = ['*.py']";
+    let project =
+        Project::with(&[("donegate.toml", config), ("a.py", "print(ghost)\n"), ("b.py", "print(ghost)\n")]).begin();
+    project.lead().write("a.py", "x = 1\n\nprint(ghost)\n");
+    project.stop().tells_person("INHERITED");
+    project.lead().write("a.py", "x = 1\n\nprint(ghost)\nprint(ghost)\n");
+    project.stop().blocks_with("ghost");
+}
+
+#[test]
+fn unreadable_output_is_inherited_only_if_it_is_the_same_but_for_times() {
+    let config = "[check.own]\nrun = 'echo \"went badly after 0.$RANDOM s at $(date +%T)\"; cat state; exit 1'";
+    let project = Project::with(&[("donegate.toml", config), ("state", "one widget is off\n")]).begin();
+    project.lead().write("a.txt", "new\n");
+    project.stop().tells_person("INHERITED");
+    project.lead().write("state", "two widgets are off\n");
+    project.stop().blocks_with("two widgets");
+}
+
+#[test]
+fn what_the_agent_left_red_stays_its_own_after_the_persons_edits() {
+    let project = Project::linted("[gate]\nmax_stalls = 1").begin();
+    project.lead().write("a.txt", "BROKEN\n");
+    project.stop().blocks_with("a.txt");
+    project.stop().tells_person("FAILED");
+    project.write("b.txt", "BROKEN by the person\n");
+    project.prompt("Next.");
+    project.settle();
+    project.lead().write("c.txt", "new\n");
+    assert!(!project.stop().blocks_with("a.txt:1").contains("b.txt"));
+}
+
+#[test]
+fn an_edit_cancels_the_baseline() {
+    let config = "[check.t]\nrun = 'test ! -e a.txt; echo $$ > ../pid; sleep 600'";
+    let project = Project::with(&[("donegate.toml", config)]);
+    project.start_session();
+    crate::agents::eventually("the baseline's start", || project.read("../pid").ends_with('\n'));
+    project.lead().write("a.txt", "new\n");
+    crate::agents::eventually("its end", || !crate::agents::is_alive(&project, "../pid"));
+    project.stop().blocks_with("t FAILED");
+}
+
+const FLAKY: &str = "import os\n\n\ndef test_shaky():\n    first = not os.path.exists('../seen')\n    open('../seen', 'w').close()\n    assert not first\n";
+
+#[test]
+fn a_flaky_test_is_shown_not_cached_and_blamed_only_on_its_author() {
+    let config = "[check.test]\nrun = 'pytest -q'\nbaseline = false";
+    let project = Project::with(&[("donegate.toml", config), ("test_shaky.py", FLAKY)]).begin();
+    project.lead().write("a.txt", "new\n");
+    project.stop().tells_person("flaky, passed on a retry: test_shaky.py::test_shaky");
+    assert_eq!(project.run("check --format json").json()["checks"][0]["cached"], false);
+    project.sh("rm ../seen");
+    project.lead().write("test_new.py", &FLAKY.replace("shaky", "new"));
+    project.stop().blocks_with("flaky");
+}
+
+#[test]
+fn a_bug_fix_needs_its_test_on_record_failing_first() {
+    let config = "[check.test]\nrun = 'pytest -q'\n[check.repro]\nrepro = 'test'\ntasks = '(?i)\\bbug\\b'";
+    let tests = "from app import add\n\n\ndef test_add():\n    assert add(1, 2) == 3\n";
+    let new_test = "from app import half\n\n\ndef test_half():\n    assert half(3) == 1.5\n";
+    let project = Project::with(&[("donegate.toml", config), ("app.py", APP), ("test_app.py", tests)]).begin();
+    project.stop().is_silent();
+    assert!(project.prompt("Fix the bug in half.").stdout.contains("donegate check test"));
+    let edit = json!({"tool_name": "Write", "tool_input": {"file_path": "app.py", "content": ""}});
+    project.hook("PreToolUse", edit).blocks_with("donegate check test");
+    project.lead().write("app.py", &APP.replace("//", "/"));
+    project.lead().write("test_half.py", new_test);
+    project.stop().blocks_with("no new or changed test is on record failing");
+
+    project.lead().write("app.py", APP);
+    project.lead().write("test_half.py", "def test_half():\n    assert 1 == 2\n");
+    assert_eq!(project.lead().bash("donegate check test").code, 1);
+    project.lead().write("test_half.py", new_test);
+    project.lead().write("app.py", &APP.replace("//", "/"));
+    project.stop().blocks_with("has since been changed");
+
+    project.lead().write("app.py", APP);
+    assert_eq!(project.lead().bash("donegate check test").code, 1);
+    project.lead().write("app.py", &APP.replace("//", "/"));
+    project.stop().tells_person("test (2 passed), repro, ");
+}

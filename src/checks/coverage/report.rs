@@ -94,6 +94,10 @@ pub(super) fn is_positive(count: &str) -> Option<bool> {
     count.trim().parse::<f64>().ok().map(|count| count > 0.0)
 }
 
+fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.lines().flat_map(|line| line.split('\r')).map(str::trim).enumerate()
+}
+
 fn malformed(index: usize, line: &str) -> String {
     format!("is malformed at line {} ({:?})", index + 1, text::clip(line, 60))
 }
@@ -104,7 +108,7 @@ fn lcov(text: &str) -> Result<Report, String> {
     // A function's or branch's line counts when no `DA` lists it, as in diff-cover.
     let mut functions: HashMap<&str, Span> = HashMap::new();
     let mut branches: Vec<Span> = Vec::new();
-    for (index, line) in text.lines().map(str::trim).enumerate() {
+    for (index, line) in lines(text) {
         let (tag, value) = line.split_once(':').unwrap_or((line, ""));
         let (head, rest) = value.split_once(',').unwrap_or((value, ""));
         let number = || head.trim().parse::<u32>().map_err(|_| malformed(index, line));
@@ -157,7 +161,7 @@ fn add_unlisted(spans: &mut Vec<Span>, mut branches: Vec<Span>, functions: HashM
 fn go_profile(text: &str) -> Result<Report, String> {
     // With `-coverpkg`, each package's tests list every block again.
     let mut blocks: IndexMap<(&str, &str), Span> = IndexMap::new();
-    for (index, line) in text.lines().map(str::trim).enumerate() {
+    for (index, line) in lines(text) {
         if !line.is_empty() && !line.starts_with("mode:") {
             let (place, span) = go_block(line).ok_or_else(|| malformed(index, line))?;
             blocks.entry(place).or_insert(span).ran |= span.ran;
@@ -197,7 +201,9 @@ mod tests {
     #[test]
     fn every_format_gives_the_same_lines_however_it_is_saved() {
         for sample in [LCOV, COBERTURA, JACOCO, GO] {
-            for text in [sample.to_owned(), format!("\u{feff}\n{}\n", sample.replace('\n', "\r\n"))] {
+            for text in
+                [sample.to_owned(), sample.replace('\n', "\r"), format!("\u{feff}\n{}\n", sample.replace('\n', "\r\n"))]
+            {
                 let report = Report::parse(text.as_bytes()).unwrap();
                 let lines: Vec<_> = report.files["src/a.js"].iter().map(|span| (span.first, span.ran)).collect();
                 assert_eq!(lines, [(1, true), (2, true), (3, false)], "{text}");

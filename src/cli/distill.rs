@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Read};
 
 use crate::error::{Doing, Error, Result};
-use crate::findings::{self, FEEDBACK_BYTES, Place, Reader};
+use crate::findings::{self, FEEDBACK_BYTES, FindingKind, Place, Reader};
 use crate::secrets::Secrets;
 
 const CHUNK_BYTES: usize = 64 << 10;
@@ -25,7 +25,8 @@ pub fn run() -> Result<u8> {
     }
     masked.finish(&mut |bytes| reader.feed(bytes));
     // A pipe does not carry the exit code. Read as a failure, any output gets an account.
-    let reading = reader.finish(Some(1));
+    let mut reading = reader.finish(Some(1));
+    reading.findings.retain(|finding| finding.kind != FindingKind::Unread || !finding.detail.is_empty());
     anstream::println!("{}", findings::account(&reading, FEEDBACK_BYTES - 1));
     Ok(0)
 }

@@ -16,9 +16,13 @@ const SMALLEST_GROUP: usize = 4;
 const MANY_CAUSES: usize = 10;
 /// The most findings of one group that get lines of their own.
 const MAX_EXAMPLES: usize = 12;
+/// The most lines of detail under a diagnostic.
+const MAX_NOTES: usize = 5;
 /// Room for the line that counts what is not shown.
 const COUNT_BYTES: usize = 32;
-const NAMES_BYTES: usize = 320;
+/// The most room for the names in that line: of files, which each need mending, and of the rest.
+const FILES_BYTES: usize = 1000;
+const NAMES_BYTES: usize = 200;
 
 /// What went wrong in one check, in at most `budget` bytes, with no final line break.
 pub fn account(reading: &Reading, budget: usize) -> String {
@@ -178,8 +182,13 @@ fn offer(group: usize, members: &[&Finding], width: usize, pieces: &mut Vec<Piec
         }
         let is_test = finding.kind == FindingKind::Test;
         let (first, step) = (examples.len().min(1) * 4 + examples.len(), if is_test { 1 } else { 5 });
-        let detail =
-            finding.detail.iter().take(if examples.is_empty() { usize::MAX } else { 3 * usize::from(is_test) });
+        let lines = match (examples.is_empty(), is_test) {
+            (true, true) => usize::MAX,
+            (true, false) => MAX_NOTES,
+            (false, true) => 3,
+            (false, false) => 0,
+        };
+        let detail = finding.detail.iter().take(lines);
         let detail = detail.map(|line| format!("  {}", clip(line, width)));
         for (part, text) in [heading(finding, width)].into_iter().chain(detail).enumerate() {
             pieces.push(Piece { rank: first + part * step, group, member, part, text });
@@ -227,10 +236,13 @@ fn count_line(start: &str, findings: &[&Finding], kind: &str, room: &mut usize) 
         FindingKind::Test => finding.id.clone(),
         _ => place(finding).unwrap_or_else(|| finding.id.clone()),
     };
+    let are_files =
+        findings.iter().all(|finding| finding.kind != FindingKind::Test && finding.line.is_none_or(|line| line == 1));
+    let most = if are_files || kind.is_empty() { FILES_BYTES } else { NAMES_BYTES };
     let mut names = String::new();
     for name in findings.iter().map(|finding| name(finding)) {
         let separator = if names.is_empty() { ": " } else { ", " };
-        if names.len() + separator.len() + name.len() > NAMES_BYTES.min(*room) {
+        if names.len() + separator.len() + name.len() > most.min(*room) {
             names += if names.is_empty() { "" } else { ", …" };
             break;
         }

@@ -27,7 +27,15 @@ struct Candidate {
 
 /// The chosen lines in their own order, at most `budget` bytes with their line breaks.
 pub fn excerpt(lines: &[String], budget: usize) -> Vec<String> {
-    let mut candidates: Vec<Candidate> = lines.iter().filter_map(|line| candidate(line)).collect();
+    // Python prints a frame's source below it.
+    let is_library_source = |at: usize| {
+        at > 0
+            && lines[at].starts_with("    ")
+            && lines[at - 1].starts_with("  File \"")
+            && is_library_frame(lines[at - 1].trim_start())
+    };
+    let mut candidates: Vec<Candidate> =
+        (0..lines.len()).filter(|at| !is_library_source(*at)).filter_map(|at| candidate(&lines[at])).collect();
     if candidates.iter().map(|line| line.text.len() + 1).sum::<usize>() <= budget {
         return candidates.into_iter().map(|line| line.text).collect();
     }
@@ -35,7 +43,10 @@ pub fn excerpt(lines: &[String], budget: usize) -> Vec<String> {
     appraise(&mut candidates);
     spread(&mut candidates);
 
-    let mut order: Vec<usize> = (0..candidates.len()).filter(|at| candidates[*at].worth >= WORTH_SHOWING).collect();
+    // With no failure marked, any line may be the one.
+    let least =
+        if candidates.iter().any(|line| line.sign == Sign::Alarm) { WORTH_SHOWING } else { WORTH_SHOWING / 3.0 };
+    let mut order: Vec<usize> = (0..candidates.len()).filter(|at| candidates[*at].worth >= least).collect();
     order.sort_by(|a, b| candidates[*b].worth.total_cmp(&candidates[*a].worth));
     let mut room = budget;
     order.retain(|at| room.checked_sub(candidates[*at].text.len() + 1).map(|left| room = left).is_some());
@@ -65,6 +76,10 @@ fn compact(text: &str) -> String {
         }
     }
     kept
+}
+
+fn is_numbered_source(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_digit()) && after_gutter(text).is_some()
 }
 
 fn is_library_frame(text: &str) -> bool {
@@ -102,11 +117,11 @@ fn mark_routine(lines: &mut [Candidate]) {
         for word in members.iter().flat_map(|at| words(&lines[*at].text)) {
             *uses.entry(word).or_default() += 1;
         }
-        let is_usual = |count: usize| count * 10 >= members.len() * 7;
-        let usual = uses.values().filter(|count| is_usual(**count)).count();
+        let usual: Vec<&str> =
+            uses.iter().filter(|(_, uses)| **uses * 10 >= members.len() * 7).map(|(word, _)| *word).collect();
         let is_routine = |text: &str| {
-            let count = |wanted: &dyn Fn(usize) -> bool| words(text).filter(|word| wanted(uses[word])).count();
-            count(&is_usual) >= usual && count(&|uses| uses <= 2) * 2 <= words(text).count()
+            usual.iter().all(|word| text.contains(word))
+                && words(text).filter(|word| uses[word] <= 2).count() * 2 <= words(text).count()
         };
         let verdicts: Vec<bool> = members.iter().map(|at| is_routine(&lines[*at].text)).collect();
         members.iter().zip(verdicts).for_each(|(at, routine)| lines[*at].routine = routine);
@@ -120,7 +135,7 @@ fn appraise(lines: &mut [Candidate]) {
     let mut in_warning = None;
     for (at, line) in lines.iter_mut().enumerate() {
         let text = line.text.trim_start();
-        let is_code = after_gutter(text).is_some();
+        let is_code = is_numbered_source(text);
         in_warning = match line.sign {
             Sign::Warning => Some(line.indent),
             Sign::Alarm => None,
@@ -157,7 +172,7 @@ fn spread(lines: &mut [Candidate]) {
         let indent = lines[at].indent;
         let mut raise = |near: usize, share: f32| {
             let line = &mut lines[near];
-            let dull = line.routine || after_gutter(line.text.trim_start()).is_some();
+            let dull = line.routine || is_numbered_source(line.text.trim_start());
             let related = !matches!(line.sign, Sign::Fine | Sign::Warning);
             if related {
                 line.worth = line.worth.max(worth * share * if dull { 0.6 } else { 1.0 });

@@ -23,7 +23,7 @@ pub enum Severity {
     /// A finding only in a step that failed with no error.
     Warning,
     /// A bare `file:line: text`, which unknown test runners and loggers print too. A finding only
-    /// in a failed step where nothing else is marked as a failure.
+    /// in a failed step where no such tool seems to have run.
     Unmarked,
 }
 
@@ -71,6 +71,7 @@ pub struct Ledger {
     step: Step,
     last: Option<Severity>,
     counts: Option<Counts>,
+    run_died: bool,
     skipped: Vec<String>,
     skip_reason: Option<String>,
     scratch: String,
@@ -164,7 +165,7 @@ impl Ledger {
 
     /// A test runner died before its summary.
     pub fn abandon_run(&mut self) {
-        self.partial |= std::mem::take(&mut self.in_run);
+        (self.in_run, self.partial, self.run_died) = (false, true, true);
         self.step.settle_as_stray();
     }
 
@@ -195,13 +196,20 @@ impl Ledger {
         self.step.digest != 0 || self.step_has_errors()
     }
 
-    pub fn step_has_errors(&self) -> bool {
+    pub fn step_has_complaints(&self) -> bool {
+        self.step_has_errors() || self.step.warnings.offered > 0
+    }
+
+    fn step_has_errors(&self) -> bool {
         self.errors.offered > self.step.errors_before
     }
 
     /// The step failed, so something in it must become a finding. `ending` says how it ended.
     pub fn fail_step(&mut self, ending: &str) {
-        self.abandon_run();
+        if self.in_run {
+            self.abandon_run();
+        }
+        self.step.settle_as_stray();
         let had_errors = self.step_has_errors();
         let Step { warnings, unmarked, digest, stray, chatter, .. } = std::mem::take(&mut self.step);
         let alarmed = stray.lines.lines().any(|line| is_alarm(line.trim_ascii_start()));
@@ -212,14 +220,17 @@ impl Ledger {
             } else if !ran_tests {
                 self.promote(unmarked);
             }
-        } else if !alarmed && !ran_tests && warnings.offered + unmarked.offered > 0 {
-            self.promote(unmarked);
-            self.promote(warnings);
+        } else if ran_tests || warnings.offered + unmarked.offered == 0 {
+            self.unread(digest, chatter.lines().chain(stray.lines.lines()), ending);
         } else {
-            let examples = warnings.findings.iter().take(20).map(|found| super::account::located(found, MAX_TEXT));
-            let examples: Vec<String> = examples.collect();
-            let lines = chatter.lines().chain(stray.lines.lines()).chain(examples.iter().map(String::as_str));
-            self.unread(digest, lines, ending);
+            // Unmarked lines are among the stray ones, and `> ` starts npm's banner.
+            let others = stray.lines.lines().filter(|line| !line.starts_with("> ")).count() as u64;
+            if others > unmarked.offered {
+                self.unread(stray.digest, stray.lines.lines(), ending);
+            } else {
+                self.promote(unmarked);
+            }
+            self.promote(warnings);
         }
         self.last = None;
         self.step.errors_before = self.errors.offered;
@@ -258,7 +269,7 @@ impl Ledger {
         Reading {
             partial: self.partial || self.steps_left || self.errors.overflowed,
             findings: self.errors.findings,
-            counts: self.counts,
+            counts: self.counts.map(|counts| Counts { at_least: counts.at_least || self.run_died, ..counts }),
             skipped: self.skipped,
             skip_reason: self.skip_reason,
         }

@@ -46,7 +46,7 @@ pub struct Counts {
     pub passed: u64,
     pub failed: u64,
     pub skipped: u64,
-    /// More may have passed: plain `go test` names packages, not tests, and each counts as one.
+    /// More may have run: a runner died, or plain `go test` named packages, each counted as one test.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub at_least: bool,
 }
@@ -90,7 +90,7 @@ impl Reading {
     /// A test runner spoke, and it found no test or skipped them all. A suite that could not be
     /// built or loaded is a failure, not this.
     pub fn ran_no_tests(&self) -> bool {
-        self.counts.is_some_and(|counts| counts.ran == 0)
+        self.counts.is_some_and(|counts| counts.ran == 0 && !counts.at_least)
             && self.findings.iter().all(|finding| finding.kind == FindingKind::Unread)
     }
 }

@@ -3,13 +3,14 @@
 use std::collections::VecDeque;
 
 use super::scan::{after_gutter, is_drawing, location_within, number, squeeze};
+use super::signs::{Sign, sign};
 use super::{Finding, FindingKind, Place};
 
 const MAX_FRAMES: usize = 4;
 const MAX_SAID: usize = 14;
 const MAX_PRINTED: usize = 3;
 /// The runners' advice on their own flags, and the legends of diffs.
-const BOILERPLATE: [&str; 9] = [
+const BOILERPLATE: [&str; 10] = [
     "note: run with `RUST_BACKTRACE",
     "note: Some details are omitted",
     "stack backtrace:",
@@ -18,6 +19,7 @@ const BOILERPLATE: [&str; 9] = [
     "...Full output truncated",
     "Omitting ",
     "Full diff:",
+    "{...",
     "@@ ",
 ];
 const JAVA_LIBRARIES: [&str; 7] = ["java.", "jdk.", "sun.", "junit.", "org.junit.", "org.apache.", "org.gradle."];
@@ -58,7 +60,7 @@ impl<'a> Trace<'a> {
     /// Where the test is declared, which serves when no frame is in its file.
     pub fn test_starts(&mut self, path: &str, line: u32) {
         let path = self.place.resolve(path);
-        if self.frames.iter().all(|(file, _)| *file != path) {
+        if self.frames.iter().all(|(file, _)| !is_same_file(file, &path)) {
             self.frames.push_back((path, line));
         }
     }
@@ -112,12 +114,12 @@ impl<'a> Trace<'a> {
     pub fn finding(mut self, id: String, file: Option<&str>) -> Finding {
         let mut frames: Vec<(String, u32)> = Vec::new();
         for frame in self.frames {
-            if !frames.contains(&frame) {
+            if !frames.iter().any(|(file, line)| *line == frame.1 && is_same_file(file, &frame.0)) {
                 frames.push(frame);
             }
         }
         let path = file.map(|file| self.place.resolve(file)).or_else(|| frames.last().map(|(path, _)| path.clone()));
-        let shown = frames.iter().position(|(file, _)| Some(file) == path.as_ref());
+        let shown = frames.iter().position(|(file, _)| path.as_ref().is_some_and(|path| is_same_file(file, path)));
         let line = shown.map(|at| frames[at].1);
         let mut related: Vec<String> = Vec::new();
         for (file, _) in &frames {
@@ -144,6 +146,13 @@ impl<'a> Trace<'a> {
     }
 }
 
+/// Where the root is not known, one file may be named by an absolute and by a relative path.
+pub fn is_same_file(one: &str, other: &str) -> bool {
+    let leads_to =
+        |long: &str, short: &str| long.starts_with('/') && long.strip_suffix(short).is_some_and(|to| to.ends_with('/'));
+    one == other || leads_to(one, other) || leads_to(other, one)
+}
+
 pub fn python_frame(text: &str) -> Option<(&str, u32)> {
     let (path, rest) = text.strip_prefix("File \"")?.split_once("\", line ")?;
     Some((path, number(rest)?.0.try_into().ok()?))
@@ -163,7 +172,7 @@ pub fn is_java_library(call: &str) -> bool {
 /// Takes out the expected and the actual value, where each has one line of its own.
 fn take_values(said: &mut Vec<String>) -> (Option<String>, Option<String>) {
     let find = |labels: &[&str]| {
-        said.iter().enumerate().skip(1).find_map(|(at, line)| {
+        said.iter().enumerate().find_map(|(at, line)| {
             let (label, value) = line.split_once(':')?;
             let whole = !value.is_empty() && !value.ends_with(['{', '[', '(']);
             (whole && labels.contains(&label.trim_end())).then(|| (at, value.trim().to_owned()))
@@ -182,8 +191,11 @@ fn essentials(said: Vec<String>) -> Vec<String> {
     let changed =
         |line: &str| line.starts_with(['-', '+']) && !line.starts_with("+  where") && !line.starts_with("+  and");
     let diff = said.iter().skip(1).position(|line| changed(line)).map_or(said.len(), |at| at + 1);
-    let long = said.len() - diff > 6;
-    let is_context = |at: usize, line: &str| long && at > diff && !changed(line) && !line.contains("Error");
+    let long = diff < said.len() && said.len() > 8;
+    let is_context = |at: usize, line: &str| {
+        let is_data = line.ends_with([',', '[', '{', '(']) || (at > diff && sign(line) == Sign::Plain);
+        long && at > 0 && is_data && !changed(line) && !line.starts_with("Messages:")
+    };
     let mut kept: Vec<String> = Vec::new();
     for (at, line) in said.iter().enumerate().filter(|(at, line)| !is_context(*at, line)) {
         let line = if at > 0 && changed(line) { squeeze_sign(line) } else { line.clone() };
@@ -199,9 +211,9 @@ fn essentials(said: Vec<String>) -> Vec<String> {
 
 /// A diff's line without its deep indent.
 fn squeeze_sign(line: &str) -> String {
-    let (sign, rest) = line.split_at(1);
+    let (mark, rest) = line.split_at(1);
     match rest.strip_prefix("  ") {
-        Some(_) => format!("{sign} {}", rest.trim_start()),
+        Some(_) => format!("{mark} {}", rest.trim_start()),
         None if rest.starts_with(" Expected") || rest.starts_with(" Received") => squeeze(line),
         None => line.to_owned(),
     }

@@ -138,7 +138,9 @@ impl Cargo {
             keep_only(std::mem::take(&mut self.failed), self.first, ledger);
             ledger.errors().iter_mut().skip(self.first).for_each(|finding| finding.id = id(&self.binary, &finding.id));
             self.in_failures = false;
-            ledger.abandon_run();
+            if ledger.in_run {
+                ledger.abandon_run();
+            }
         }
     }
 
@@ -174,17 +176,30 @@ pub fn keep_only(mut failed: IndexSet<String>, first: usize, ledger: &mut Ledger
 
 /// What one Rust test printed: its own output, then a panic, an `Error:` or the compiler's complaint.
 pub fn describe(name: String, body: &Body, mut trace: Trace) -> Finding {
-    let (mut failing, mut in_backtrace) = (false, false);
+    let (mut failing, mut in_backtrace, mut in_closure) = (false, false, false);
+    let (mut panic_path, mut package) = ("", None);
     for raw in body.lines() {
         let text = raw.trim_start();
         if let Some((_, place)) = text.strip_prefix("thread '").and_then(|rest| rest.split_once(" panicked at ")) {
-            location(place).into_iter().for_each(|at| trace.caller(at.path, at.line));
+            if let Some(at) = location(place) {
+                panic_path = at.path;
+                trace.caller(at.path, at.line);
+            }
             (failing, in_backtrace) = (true, false);
         } else if let Some(at) = text.strip_prefix("--> ").and_then(location) {
             trace.caller(at.path, at.line);
         } else if in_backtrace || text == "stack backtrace:" {
             in_backtrace = true;
-            called(text).and_then(location).into_iter().for_each(|at| trace.caller(at.path, at.line));
+            let is_wrapper = std::mem::replace(&mut in_closure, text.ends_with("{{closure}}"));
+            if let Some(at) = called(text).and_then(location).filter(|_| !is_wrapper) {
+                // A backtrace leads from the package, but the panic from the workspace.
+                let within = at.path.strip_prefix("./");
+                package = package.or_else(|| panic_path.strip_suffix(within?));
+                trace.caller(
+                    &within.map_or(at.path.into(), |path| format!("{}{path}", package.unwrap_or_default())),
+                    at.line,
+                );
+            }
         } else if failing
             || ["Error: ", "error[", "error: ", "note: test did not", "fatal "]
                 .iter()

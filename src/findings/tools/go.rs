@@ -1,7 +1,7 @@
 //! `go test`, plain, with `-v` or with `-json`. An id is the package, a space, and the test.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -50,6 +50,8 @@ struct Package {
     crash: Body,
     /// The positions of its findings in the ledger.
     found: Vec<usize>,
+    /// The tests with a failed subtest, which `-json` reports before them.
+    parents: HashSet<String>,
     skipped: Vec<String>,
     counts: Counts,
 }
@@ -63,6 +65,8 @@ impl Tool for Go {
         };
         if event.action == "build-output" {
             located::record(event.output.trim_end(), ledger);
+        } else if event.output.trim().is_empty() {
+            // The text that an event comes with says all that the event does.
         } else if self.streams.len() < MAX_PACKAGES || self.streams.contains_key(&*event.package) {
             let package = self.streams.entry(event.package.to_string()).or_default();
             package.read(event.output.trim_end(), ledger);
@@ -90,7 +94,7 @@ impl Package {
             ["ok  \t", "FAIL\t", "?   \t"].iter().find_map(|start| Some((*start, raw.strip_prefix(start)?)))
         {
             self.finish(verdict.starts_with("FAIL"), rest, ledger);
-            return Claim::Line;
+            return if verdict.starts_with('?') { Claim::No } else { Claim::Line };
         }
         if let Some(name) =
             ["=== RUN ", "=== CONT ", "=== NAME ", "=== PAUSE "].iter().find_map(|start| raw.strip_prefix(start))
@@ -142,7 +146,10 @@ impl Package {
         let log = self.logs.swap_remove(&self.current).unwrap_or_default();
         let is_parent =
             next.and_then(|next| next.strip_prefix(&self.current)).is_some_and(|rest| rest.starts_with('/'));
-        if is_parent && log.is_empty() {
+        if let Some((parent, _)) = self.current.rsplit_once('/').filter(|_| self.parents.len() < MAX_FINDINGS) {
+            self.parents.insert(bounded_id(parent.to_owned()));
+        }
+        if (is_parent || self.parents.contains(&self.current)) && log.is_empty() && self.crash.is_empty() {
             self.counts = Counts::new(self.counts.passed, self.counts.failed.saturating_sub(1), self.counts.skipped);
             return;
         }
@@ -167,7 +174,6 @@ impl Package {
         self.skipped.iter().for_each(|test| ledger.skip(|| format!("{name} {test}")));
         if failed && self.found.is_empty() {
             // It did not build, or died outside any test. What it printed says why.
-            ledger.partial = true;
             ledger.abandon_run();
             if !rest.ends_with(" failed]") {
                 let log = self.logs.swap_remove(&self.current).unwrap_or_default();

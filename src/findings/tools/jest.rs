@@ -89,5 +89,5 @@ fn suite<'a>(line: &Line<'a>) -> Option<&'a str> {
     let file = timed.map_or(rest, |(name, _)| name).rsplit(' ').next()?;
     let is_script =
         [".js", ".jsx", ".ts", ".tsx", ".mjs", ".cjs", ".mts", ".cts"].iter().any(|end| file.ends_with(end));
-    (is_script && is_file_name(file)).then_some(file)
+    (is_script && is_file_name(file)).then(|| file.trim_start_matches("./"))
 }

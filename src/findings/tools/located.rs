@@ -11,6 +11,8 @@ pub struct Located {
     open: Option<Open>,
     /// Where the last diagnostic was, to know its notes.
     place: (String, u32),
+    /// The project's line that a compiler has named as the reason it is inside a library's header.
+    includer: Option<(String, u32)>,
 }
 
 struct Open {
@@ -39,13 +41,17 @@ impl Tool for Located {
         let mut explains = true;
         match kind {
             Kind::Finding(severity) => {
-                ledger.diagnostic(severity, Some(at.path), Some(at.line), message);
+                let includer = self.includer.as_ref().filter(|_| ledger.place.is_library(at.path));
+                let (path, number) = includer.map_or((at.path, at.line), |(path, number)| (path, *number));
+                ledger.diagnostic(severity, Some(path), Some(number), message);
                 at.path.clone_into(&mut self.place.0);
                 self.place.1 = at.line;
                 if severity == Severity::Unmarked {
                     return Claim::No;
                 }
             }
+            Kind::Note if message == "required from here" => self.includer = Some((at.path.to_owned(), at.line)),
+            Kind::Note if ledger.place.is_library(at.path) => explains = false,
             Kind::Note if (self.place.0.as_str(), self.place.1) == (at.path, at.line) => ledger.explain(message),
             // A compiler's notes have columns and follow their error. Mypy's may stand alone.
             Kind::Note if open.is_some() && at.has_column => {

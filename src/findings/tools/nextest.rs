@@ -36,7 +36,7 @@ impl Tool for Nextest {
         } else if self.stated.is_some() && line.indent == 0 {
             self.end(ledger);
             return Claim::No;
-        } else if self.open.is_some() && !is_harness(text) {
+        } else if self.open.as_ref().is_some_and(|id| !is_harness(text, id)) {
             self.body.push(line.raw);
         }
         Claim::Hold
@@ -89,8 +89,19 @@ fn status(text: &str) -> Option<(&str, &str)> {
 }
 
 /// What libtest prints around each single test, and nextest's own headings.
-fn is_harness(text: &str) -> bool {
-    let starts =
-        ["running 1 test", "test ", "failures:", "stdout ─", "stderr ─", "output ─", "Cancelling due", "--- STD", "──"];
-    starts.iter().any(|start| text.starts_with(start)) || (text.contains("::") && !text.contains(' '))
+fn is_harness(text: &str, id: &str) -> bool {
+    let starts = [
+        "running 1 test",
+        "test result: ",
+        "failures:",
+        "stdout ─",
+        "stderr ─",
+        "output ─",
+        "Cancelling due",
+        "--- STD",
+        "──",
+    ];
+    starts.iter().any(|start| text.starts_with(start))
+        || text.ends_with(" ... FAILED")
+        || id.ends_with(text.trim_start_matches("---- ").trim_end_matches(" stdout ----"))
 }

@@ -6,7 +6,7 @@ use super::{Claim, Tool};
 use crate::findings::ledger::{Ledger, MAX_FINDINGS, Severity, bounded_id};
 use crate::findings::lines::Line;
 use crate::findings::scan::{banner, is_file_name, location, number, tally};
-use crate::findings::trace::{Trace, python_frame};
+use crate::findings::trace::{Trace, is_same_file, python_frame};
 use crate::findings::transcript::Body;
 use crate::findings::{Counts, Finding};
 
@@ -32,6 +32,9 @@ pub struct Pytest {
     announced: Vec<String>,
     /// The `path:line: message` of each failure under `--tb=line`.
     one_liners: VecDeque<String>,
+    /// With `-qq` there are no totals but the rows of dots.
+    dots: Counts,
+    reached_end: bool,
 }
 
 impl Tool for Pytest {
@@ -45,7 +48,7 @@ impl Tool for Pytest {
         }
         if self.run.is_none() {
             // With -q, the row of dots is the first sign of a run.
-            if !text.ends_with("%]") || !text.starts_with(['.', 'F', 'E', 's', 'x', 'X']) {
+            if row_of_dots(text).is_none() {
                 return Claim::No;
             }
             self.begin(ledger);
@@ -72,14 +75,26 @@ impl Tool for Pytest {
     }
 
     fn end(&mut self, ledger: &mut Ledger) {
-        self.close(ledger);
-        for id in std::mem::take(&mut self.announced) {
-            self.name(&id, "", ledger);
+        self.name_the_rest(ledger);
+        if self.reached_end {
+            self.finish(self.dots, ledger);
         }
     }
 }
 
 impl Pytest {
+    fn name_the_rest(&mut self, ledger: &mut Ledger) {
+        self.close(ledger);
+        for id in std::mem::take(&mut self.announced) {
+            self.name(&id, "", ledger);
+        }
+    }
+
+    fn finish(&mut self, counts: Counts, ledger: &mut Ledger) {
+        ledger.expect_errors(self.run.unwrap_or(ledger.errors_read()), counts.failed);
+        ledger.end_run(counts);
+        *self = Self::default();
+    }
     fn begin(&mut self, ledger: &mut Ledger) {
         self.run.get_or_insert(ledger.errors_read());
         ledger.begin_run();
@@ -88,12 +103,10 @@ impl Pytest {
     fn heading(&mut self, title: &str, ledger: &mut Ledger) -> Claim {
         self.close(ledger);
         if is_totals(title) {
-            self.end(ledger);
+            self.name_the_rest(ledger);
             let failed = tally(title, &["failed", "error", "errors"]);
             let passed = tally(title, &["passed", "xfailed", "xpassed"]);
-            ledger.expect_errors(self.run.unwrap_or(ledger.errors_read()), failed);
-            ledger.end_run(Counts::new(passed, failed, tally(title, &["skipped"])));
-            *self = Self::default();
+            self.finish(Counts::new(passed, failed, tally(title, &["skipped"])), ledger);
             return Claim::Line;
         }
         self.section = match title {
@@ -109,6 +122,11 @@ impl Pytest {
 
     /// A line of `-v`: `id OUTCOME [ 5%]`, or under xdist `[gw0] [ 5%] OUTCOME id`.
     fn progress(&mut self, text: &str, ledger: &mut Ledger) -> Claim {
+        if let Some(row) = row_of_dots(text) {
+            let count = |marks: &[char]| row.matches(marks).count() as u64;
+            self.dots = self.dots.plus(Counts::new(count(&['.', 'x', 'X']), count(&['F', 'E']), count(&['s'])));
+            self.reached_end = text.ends_with("[100%]");
+        }
         let outcome = if text.starts_with("[gw") {
             text.split_once("%] ").and_then(|(_, rest)| rest.split_once(' '))
         } else if text.ends_with("%]") && text.contains("::") {
@@ -175,13 +193,11 @@ impl Pytest {
         let (names, parameters) = name.split_at(name.find('[').unwrap_or(name.len()));
         let title = bounded_id(names.replace("::", ".") + parameters);
         if let Some(at) = self.untitled.get_mut(&title).and_then(VecDeque::pop_front) {
-            let path = Some(ledger.place.resolve(file));
+            let path = ledger.place.resolve(file);
             let finding = &mut ledger.errors()[at];
             finding.id = id.to_owned();
             // The traceback of a fixture or an inherited test starts in another file.
-            if finding.path != path
-                && let Some(other) = std::mem::replace(&mut finding.path, path)
-            {
+            if let Some(other) = finding.path.replace(path.clone()).filter(|other| !is_same_file(other, &path)) {
                 finding.detail.insert(0, format!("at {other}:{}", finding.line.take().unwrap_or(1)));
                 finding.related.push(other);
             }
@@ -235,6 +251,11 @@ fn describe(name: &str, body: &Body, mut trace: Trace) -> Finding {
         finding.id = format!("{path}::{}{parameters}", names.replace('.', "::"));
     }
     finding
+}
+
+fn row_of_dots(text: &str) -> Option<&str> {
+    let (row, progress) = text.strip_suffix("%]")?.split_once(' ')?;
+    (row.bytes().all(|mark| b".FEsxXRu,".contains(&mark)) && progress.trim_start().starts_with('[')).then_some(row)
 }
 
 /// "2 failed, 9 passed in 0.31s" or "no tests ran in 61.0s (0:01:01)".

@@ -14,7 +14,7 @@ const STOPPED: [&str; 6] = [
     "Diagnostics not shown: ",
     "The number of diagnostics exceeds",
 ];
-const ECHOES: [&str; 24] = [
+const ECHOES: [&str; 26] = [
     "npm error Lifecycle",
     "npm error code ",
     "npm error path ",
@@ -35,6 +35,8 @@ const ECHOES: [&str; 24] = [
     "Error occurred when checking code style",
     "[warn] Code style issues",
     "Errors  Files",
+    "ESLint found too many warnings",
+    "evaluation failed :(",
     "Compiling ",
     "Checking ",
     "Blocking waiting for file lock",
@@ -58,7 +60,7 @@ impl Tool for Summaries {
             return Claim::No;
         }
         // With nothing else read, these lines are all there is to show.
-        if ledger.step_has_errors() || line.indent > 0 { Claim::Line } else { Claim::No }
+        if ledger.step_has_complaints() || line.indent > 0 { Claim::Line } else { Claim::No }
     }
 }
 
@@ -72,6 +74,12 @@ fn totals(text: &str) -> Option<&str> {
 fn is_echo(line: &Line) -> bool {
     let is_cargo = |start: &str| matches!(start, "Compiling " | "Checking ");
     ECHOES.iter().any(|start| line.text.starts_with(start) && (line.indent > 0 || !is_cargo(start)))
+        || is_tox(line.text)
         || make::message(line.text)
             .is_some_and(|message| message.contains("ing directory") || message.contains("Waiting for"))
+}
+
+/// "py311: FAIL code 1 (…)".
+fn is_tox(text: &str) -> bool {
+    text.ends_with(" seconds)") && text.contains(": FAIL code ")
 }

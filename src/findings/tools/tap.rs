@@ -23,7 +23,12 @@ pub struct Tap {
     parents: Vec<(usize, String)>,
     open: Option<String>,
     body: Body,
-    in_yaml: bool,
+    /// The indent of the YAML block being read.
+    yaml: Option<usize>,
+    /// Tape names a test in a comment above its assertions.
+    heading: String,
+    /// Some failure came with no reason. Perl prints its reasons on stderr, out of step.
+    unexplained: bool,
     /// The comments since the last test point: what a file printed before it died.
     comments: Body,
 }
@@ -40,10 +45,15 @@ impl Tool for Tap {
             }
             self.counts = Some(Counts::default());
         }
-        if self.in_yaml || (text == "---" && line.indent > 0) {
-            self.in_yaml = text != "...";
-            if self.open.is_some() {
-                self.body.push(line.raw);
+        if let Some(indent) = self.yaml.or((text == "---" && line.indent > 0).then_some(line.indent)) {
+            if text == "..." && line.indent <= indent {
+                self.yaml = None;
+                self.close(ledger);
+            } else {
+                self.yaml = Some(indent);
+                if self.open.is_some() {
+                    self.body.push(line.raw);
+                }
             }
         } else if let Some((passed, _, title)) = point {
             self.close(ledger);
@@ -62,7 +72,12 @@ impl Tool for Tap {
                 self.planned = planned;
             }
         } else if let Some(comment) = text.strip_prefix('#') {
-            if self.open.is_some() { &mut self.body } else { &mut self.comments }.push(comment);
+            if self.open.is_none() {
+                comment.trim().clone_into(&mut self.heading);
+                self.comments.push(comment);
+                return Claim::No;
+            }
+            self.body.push(comment);
         } else if !text.starts_with("TAP version ") {
             ledger.partial |= text.starts_with("Bail out!");
             if self.points >= self.planned && self.planned > 0 {
@@ -78,6 +93,9 @@ impl Tool for Tap {
         if let Some(counts) = self.counts {
             ledger.partial |= self.points < self.planned || (self.planned == 0 && counts.failed > 0);
             ledger.end_run(counts);
+            if self.unexplained {
+                ledger.show_chatter();
+            }
         }
         *self = Self::default();
     }
@@ -113,7 +131,11 @@ impl Tap {
     }
 
     fn close(&mut self, ledger: &mut Ledger) {
-        let Some(id) = self.open.take() else { return };
+        let Some(mut id) = self.open.take() else { return };
+        self.unexplained |= self.body.is_empty();
+        if self.parents.is_empty() && self.body.lines().any(|line| line.trim_start().starts_with("operator: ")) {
+            id = format!("{} › {id}", self.heading);
+        }
         if !self.body.lines().any(|line| line.ends_with("'subtestsFailed'")) {
             let crashed = self.body.lines().any(|line| line.trim_start().starts_with("exitCode: "));
             ledger.partial |= crashed;
@@ -128,18 +150,13 @@ impl Tap {
 }
 
 fn describe(title: &str, body: &Body, mut trace: Trace) -> Finding {
-    let (mut file, mut field, mut field_indent, mut in_yaml) = (None, "", None, false);
+    let (mut file, mut field) = (None, "");
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let is_yaml = body.lines().next().is_some_and(|line| line.trim_start() == "---");
+    let field_indent = body.lines().nth(1).filter(|_| is_yaml).map(indent);
     for raw in body.lines() {
         let text = raw.trim_start();
-        let indent = raw.len() - text.len();
-        if text == "---" || text == "..." {
-            (field, field_indent, in_yaml) = ("", None, text == "---");
-            continue;
-        }
-        if in_yaml {
-            field_indent.get_or_insert(indent);
-        }
-        let pair = text.split_once(':').filter(|_| field_indent.is_some_and(|fields| indent <= fields));
+        let pair = text.split_once(':').filter(|_| field_indent.is_some_and(|fields| indent(raw) <= fields));
         let value = pair.map_or(text, |(_, value)| value.trim());
         field = pair.map_or(field, |(name, _)| name);
         match field {
@@ -147,6 +164,9 @@ fn describe(title: &str, body: &Body, mut trace: Trace) -> Finding {
             "location" => file = location(value.trim_matches('\'')),
             "stack" | "at" => location_within(value).into_iter().for_each(|at| trace.caller(at.path, at.line)),
             "error" | "message" if pair.is_some() => trace.say(value.trim_matches(['\'', '"'])),
+            // Node's message has a diff of a value that takes many lines.
+            "expected" | "actual" if file.is_some() && (pair.is_none() || value.is_empty()) => {}
+            "expected" | "actual" if pair.is_none() => trace.say(&format!("{field}: {text}")),
             _ => match prose_location(text) {
                 Some((path, line)) => trace.caller(path, line),
                 None => trace.line(raw),

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hasher};
 
 use super::excerpt::excerpt;
 use super::signs::{Sign, is_alarm, sign};
-use super::steady::{push_steady, without_line_numbers};
+use super::steady::{steady, without_line_numbers};
 use super::trace::Trace;
 use super::transcript::Transcript;
 use super::{Counts, FEEDBACK_BYTES, Finding, FindingKind, Place, Reading, scan};
@@ -14,6 +14,10 @@ use crate::text::{clip, fingerprint};
 pub const MAX_FINDINGS: usize = 10_000;
 /// Past this many bytes in one list, findings lose their detail; past twice as many, they are dropped.
 const DETAIL_BYTES: usize = 3 << 20;
+/// Longer output that no reader knows is never taken to be the same as before.
+const MAX_COMPARED_BYTES: usize = 1 << 20;
+/// An excerpt costs far more than a finding does, and only a few can be shown.
+const MAX_EXCERPTS: usize = 30;
 const MAX_TEXT: usize = 500;
 const MAX_DETAIL: usize = 20;
 
@@ -49,7 +53,8 @@ struct Step {
     errors_before: u64,
     warnings: List,
     unmarked: List,
-    /// Of every line, until the step has an error.
+    /// Of every line, except those that were claimed after the step's first error.
+    bytes: usize,
     digest: u64,
     /// Outside any test run.
     stray: Stray,
@@ -74,7 +79,7 @@ pub struct Ledger {
     run_died: bool,
     skipped: Vec<String>,
     skip_reason: Option<String>,
-    scratch: String,
+    excerpts: usize,
 }
 
 impl Ledger {
@@ -101,6 +106,11 @@ impl Ledger {
             Finding { id, path, line, message, ..Finding::default() }
         });
         self.last = added.map(|_| severity);
+    }
+
+    /// Whether the last diagnostic was kept.
+    pub fn wants_detail(&self) -> bool {
+        self.last.is_some()
     }
 
     /// Adds a line of detail to the last diagnostic.
@@ -158,7 +168,7 @@ impl Ledger {
     pub fn end_run(&mut self, counts: Counts) {
         self.in_run = false;
         self.counts = Some(self.counts.unwrap_or_default().plus(counts));
-        self.step.undecided.lines.lines().for_each(|line| self.step.chatter.push(line));
+        self.step.chatter.append(&self.step.undecided.lines);
         self.step.undecided.lines.clear();
         self.step.undecided.digest = 0;
     }
@@ -171,29 +181,30 @@ impl Ledger {
 
     /// The runner reported a failure whose reason is only in what was printed during the run.
     pub fn show_chatter(&mut self) {
-        std::mem::take(&mut self.step.chatter).lines().for_each(|line| self.step.stray.lines.push(line));
+        self.step.stray.lines.append(&std::mem::take(&mut self.step.chatter));
     }
 
     /// Takes note of every line, after the readers have seen it.
     pub fn saw(&mut self, raw: &str, claimed: bool) {
-        if claimed && self.step_has_errors() {
+        if !claimed {
+            self.step.undecided.lines.push(raw);
+        } else if self.step_has_errors() {
             return;
         }
-        self.scratch.clear();
-        push_steady(raw, &mut self.scratch);
-        let mut hasher = DefaultHasher::new();
-        hasher.write(self.scratch.as_bytes());
-        let hash = hasher.finish();
-        self.step.digest = chain(self.step.digest, hash);
-        if !claimed {
-            self.step.undecided.digest = chain(self.step.undecided.digest, hash);
-            self.step.undecided.lines.push(raw);
+        self.step.bytes += raw.len();
+        if self.step.bytes <= MAX_COMPARED_BYTES {
+            let mut hasher = DefaultHasher::new();
+            hasher.write(steady(raw).as_bytes());
+            self.step.digest = chain(self.step.digest, hasher.finish());
+            if !claimed {
+                self.step.undecided.digest = chain(self.step.undecided.digest, hasher.finish());
+            }
         }
     }
 
     /// Whether the step has printed anything.
     pub fn step_has_output(&self) -> bool {
-        self.step.digest != 0 || self.step_has_errors()
+        self.step.bytes > 0 || self.step_has_errors()
     }
 
     pub fn step_has_complaints(&self) -> bool {
@@ -211,7 +222,8 @@ impl Ledger {
         }
         self.step.settle_as_stray();
         let had_errors = self.step_has_errors();
-        let Step { warnings, unmarked, digest, stray, chatter, .. } = std::mem::take(&mut self.step);
+        let excerpts = self.excerpts;
+        let Step { warnings, unmarked, bytes, digest, stray, chatter, .. } = std::mem::take(&mut self.step);
         let alarmed = stray.lines.lines().any(|line| is_alarm(line.trim_ascii_start()));
         let ran_tests = !chatter.is_empty();
         if had_errors {
@@ -232,6 +244,7 @@ impl Ledger {
             }
             self.promote(warnings);
         }
+        self.partial |= self.excerpts > excerpts && bytes > MAX_COMPARED_BYTES;
         self.last = None;
         self.step.errors_before = self.errors.offered;
     }
@@ -244,8 +257,8 @@ impl Ledger {
     }
 
     fn unread<'a>(&mut self, digest: u64, lines: impl Iterator<Item = &'a str>, ending: &str) {
-        // An excerpt costs far more than a finding does, and only the first few can be shown.
-        let in_full = self.errors.findings.len() < 100 || self.errors.bytes < DETAIL_BYTES;
+        self.excerpts += 1;
+        let in_full = self.excerpts <= MAX_EXCERPTS;
         self.errors.offer(|| {
             let lines: Vec<String> =
                 lines.take(if in_full { usize::MAX } else { 1 }).map(|line| self.place.shorten(line)).collect();
@@ -282,7 +295,7 @@ impl Step {
             return std::mem::swap(&mut self.stray, &mut self.undecided);
         }
         let undecided = std::mem::take(&mut self.undecided);
-        undecided.lines.lines().for_each(|line| self.stray.lines.push(line));
+        self.stray.lines.append(&undecided.lines);
         self.stray.digest = chain(self.stray.digest, undecided.digest);
     }
 }

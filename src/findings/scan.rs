@@ -11,9 +11,17 @@ pub struct Location<'a> {
 }
 
 /// The number that `text` starts with, and what follows it.
+#[inline]
 pub fn number(text: &str) -> Option<(u64, &str)> {
     let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-    Some((digits.parse().ok()?, rest))
+    if digits.is_empty() { None } else { Some((digits.parse().ok()?, rest)) }
+}
+
+/// Inlined, a constant list becomes a few comparisons of the first byte.
+#[inline(always)]
+pub fn starts_with_any(text: &str, starts: &[&str]) -> bool {
+    let first = text.as_bytes().first();
+    starts.iter().any(|start| start.as_bytes().first() == first && text.starts_with(start))
 }
 
 /// Reads `path:1`, `path:1:2`, `path:1:2-3:4` or `path(1,2):`. The path may be any text.
@@ -75,7 +83,7 @@ pub fn after_gutter(text: &str) -> Option<&str> {
 /// Whether the line only draws: a rule, a caret or a box.
 pub fn is_drawing(text: &str) -> bool {
     let draws = |c| matches!(c, '^' | '~' | '-' | '_' | '=' | '|' | '+' | '?' | '*' | '.' | ' ' | '⎯' | '─'..='╿');
-    text.chars().all(draws)
+    text.trim_ascii_start().chars().all(draws)
 }
 
 /// `text` with each run of white space as one space.

@@ -1,5 +1,7 @@
 //! What a line's words say about it, whichever tool printed it.
 
+use super::scan::{number, starts_with_any};
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Sign {
     /// Something passed or was skipped.
@@ -79,10 +81,10 @@ pub fn is_alarm(text: &str) -> bool {
 }
 
 pub fn sign(text: &str) -> Sign {
-    if FAILURE_MARKS.iter().any(|mark| text.starts_with(mark)) {
+    if starts_with_any(text, &FAILURE_MARKS) {
         return Sign::Alarm;
     }
-    if PASS_MARKS.iter().any(|mark| text.starts_with(mark)) || text.starts_with("ok ") {
+    if starts_with_any(text, &PASS_MARKS) || text.starts_with("ok ") {
         return Sign::Fine;
     }
     let mut found = Sign::Plain;
@@ -117,7 +119,7 @@ pub fn sign(text: &str) -> Sign {
 
 fn is_zero(after: &str) -> bool {
     let value = after.strip_prefix([':', '=']).map(str::trim_start);
-    value.and_then(super::scan::number).is_some_and(|(count, rest)| count == 0 && !rest.starts_with(['.', 'x']))
+    value.and_then(number).is_some_and(|(count, rest)| count == 0 && !rest.starts_with(['.', 'x']))
 }
 
 /// Each word with the text after it. Parts of paths and of hyphenated names are not words.

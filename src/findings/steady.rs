@@ -38,8 +38,9 @@ const LABELS: [&str; 15] = [
 ];
 const TEMPORARY: [&str; 2] = ["/tmp/", "/T/"];
 
-/// Appends `line` to `steady`, with `#` for each part that varies.
-pub fn push_steady(line: &str, steady: &mut String) {
+/// `line` with `#` for each part that varies.
+pub fn steady(line: &str) -> String {
+    let mut steady = String::with_capacity(line.len());
     let bytes = line.as_bytes();
     let (mut copied, mut at) = (0, 0);
     while let Some(skip) = bytes[at..].iter().position(|byte| byte.is_ascii_digit() || *byte == b'/') {
@@ -53,13 +54,7 @@ pub fn push_steady(line: &str, steady: &mut String) {
         }
         at = end;
     }
-    steady.push_str(&line[copied..]);
-}
-
-pub fn steady(line: &str) -> String {
-    let mut steady = String::with_capacity(line.len());
-    push_steady(line, &mut steady);
-    steady
+    steady + &line[copied..]
 }
 
 /// The span of the folder or file that is made afresh under a temporary folder starting at `at`.

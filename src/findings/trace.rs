@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::scan::{after_gutter, is_drawing, location_within, number, squeeze};
+use super::scan::{after_gutter, is_drawing, location_within, number, squeeze, starts_with_any};
 use super::signs::{Sign, sign};
 use super::{Finding, FindingKind, Place};
 
@@ -68,7 +68,7 @@ impl<'a> Trace<'a> {
     /// A line of the failure's message.
     pub fn say(&mut self, text: &str) {
         let text = text.trim();
-        if !is_drawing(text) && !BOILERPLATE.iter().any(|start| text.starts_with(start)) {
+        if !is_drawing(text) && !starts_with_any(text, &BOILERPLATE) {
             self.said.push(self.place.shorten(text));
         }
     }
@@ -166,7 +166,7 @@ pub fn called(text: &str) -> Option<&str> {
 }
 
 pub fn is_java_library(call: &str) -> bool {
-    JAVA_LIBRARIES.iter().any(|package| call.starts_with(package))
+    starts_with_any(call, &JAVA_LIBRARIES)
 }
 
 /// Takes out the expected and the actual value, where each has one line of its own.

@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::{Claim, Tool};
 use crate::findings::ledger::{Ledger, MAX_FINDINGS, bounded_id};
 use crate::findings::lines::Line;
-use crate::findings::scan::{banner, location, number, tally};
+use crate::findings::scan::{banner, location, number, starts_with_any, tally};
 use crate::findings::trace::{Trace, called};
 use crate::findings::transcript::Body;
 use crate::findings::{Counts, Finding};
@@ -25,6 +25,10 @@ pub struct Cargo {
 }
 
 impl Tool for Cargo {
+    fn openers(&self) -> &'static [u8] {
+        b"erRD"
+    }
+
     fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim {
         let text = line.raw;
         if let Some(target) =
@@ -200,16 +204,9 @@ pub fn describe(name: String, body: &Body, mut trace: Trace) -> Finding {
                     at.line,
                 );
             }
-        } else if failing
-            || ["Error: ", "error[", "error: ", "note: test did not", "fatal "]
-                .iter()
-                .any(|start| text.starts_with(start))
-        {
+        } else if failing || starts_with_any(text, &["Error: ", "error[", "error: ", "note: test did not", "fatal "]) {
             failing = true;
-            if !["error: aborting", "For more information", "Couldn't compile"]
-                .iter()
-                .any(|start| text.starts_with(start))
-            {
+            if !starts_with_any(text, &["error: aborting", "For more information", "Couldn't compile"]) {
                 trace.line(raw);
             }
         } else if !text.starts_with("Test executable failed") && !matches!(text, "stdout:" | "stderr:") {

@@ -15,6 +15,10 @@ pub struct Formatters {
 }
 
 impl Tool for Formatters {
+    fn openers(&self) -> &'static [u8] {
+        b"D-wW[E"
+    }
+
     fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim {
         let text = line.raw;
         if let Some(path) = diff_of(line) {

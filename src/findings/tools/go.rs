@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::{Claim, Tool, located};
 use crate::findings::ledger::{Ledger, MAX_FINDINGS, bounded_id};
 use crate::findings::lines::Line;
-use crate::findings::scan::{location, number};
+use crate::findings::scan::{location, number, starts_with_any};
 use crate::findings::signs::{Sign, sign};
 use crate::findings::trace::Trace;
 use crate::findings::transcript::{Body, Transcript};
@@ -57,9 +57,13 @@ struct Package {
 }
 
 impl Tool for Go {
+    fn openers(&self) -> &'static [u8] {
+        b"{oFP?=-"
+    }
+
     fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim {
-        let is_event = line.raw.starts_with('{')
-            && ["{\"Time\":", "{\"Action\":", "{\"ImportPath\":"].iter().any(|start| line.raw.starts_with(start));
+        let is_event =
+            line.raw.starts_with('{') && starts_with_any(line.raw, &["{\"Time\":", "{\"Action\":", "{\"ImportPath\":"]);
         let Some(event) = is_event.then(|| serde_json::from_str::<Event>(line.raw).ok()).flatten() else {
             return self.plain.read(line.raw, ledger);
         };

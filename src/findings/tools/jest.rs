@@ -21,6 +21,10 @@ pub struct Jest {
 }
 
 impl Tool for Jest {
+    fn openers(&self) -> &'static [u8] {
+        b"PFcNTS"
+    }
+
     fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim {
         let text = line.text;
         if self.open.is_some() && line.indent >= 4 {

@@ -68,12 +68,12 @@ impl Tool for Located {
 impl Located {
     /// Takes the source excerpt or the further lines of the open diagnostic.
     fn follow(&mut self, open: Open, line: &Line, ledger: &mut Ledger) -> Claim {
-        let is_source = !line.next.is_empty() && is_drawing(line.next) && line.next.contains(['^', '~']);
+        let is_source = is_drawing(line.next) && line.next.contains(['^', '~']);
         let is_deeper = line.indent > open.indent || line.text.starts_with('\u{a0}');
-        if !is_source && !is_drawing(line.text) && !is_deeper {
+        if !is_deeper && !is_source && !is_drawing(line.text) {
             return Claim::No;
         }
-        if open.explains {
+        if open.explains && ledger.wants_detail() {
             match after_gutter(line.text) {
                 _ if is_source => {
                     let code = after_gutter(line.text).or_else(|| Some(number(line.text)?.1.trim_start()));

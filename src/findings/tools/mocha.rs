@@ -19,6 +19,10 @@ pub struct Mocha {
 }
 
 impl Tool for Mocha {
+    fn openers(&self) -> &'static [u8] {
+        b"0123456789"
+    }
+
     fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim {
         match number(line.text).filter(|_| line.indent == 2) {
             Some((passed, rest)) if rest.starts_with(" passing (") => {

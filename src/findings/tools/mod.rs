@@ -33,7 +33,12 @@ enum Claim {
 }
 
 trait Tool: Send {
-    /// Called for most lines of every output, so the way to [`Claim::No`] has to be quick.
+    /// The bytes that a line's text may start with, up to and including the first line that this
+    /// tool claims. Only a short cut, which spares most lines most tools. Empty for any.
+    fn openers(&self) -> &'static [u8] {
+        b""
+    }
+
     fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim;
 
     /// The output is over.
@@ -43,9 +48,15 @@ trait Tool: Send {
 pub struct Tools {
     /// Test runners, then the tools whose lines mean nothing in the middle of a test run.
     all: Vec<Box<dyn Tool>>,
-    runners: usize,
+    runners: ToolSet,
+    by_opener: [ToolSet; 256],
+    /// Those that are offered every line.
+    awake: ToolSet,
     holder: Option<usize>,
 }
+
+/// A bit for each position in [`Tools::all`].
+type ToolSet = u32;
 
 impl Tools {
     pub fn new() -> Self {
@@ -64,7 +75,7 @@ impl Tools {
             tool::<cargo::Cargo>(),
             tool::<go::Go>(),
         ];
-        let runners = all.len();
+        let runners = (1 << all.len()) - 1;
         all.extend([
             tool::<summaries::Summaries>(),
             tool::<rustc::Rustc>(),
@@ -74,7 +85,12 @@ impl Tools {
             tool::<formatters::Formatters>(),
             tool::<located::Located>(),
         ]);
-        Self { all, runners, holder: None }
+        let (mut by_opener, mut awake) = ([0; 256], 0);
+        for (at, tool) in all.iter().enumerate() {
+            tool.openers().iter().for_each(|byte| by_opener[usize::from(*byte)] |= 1 << at);
+            awake |= ToolSet::from(tool.openers().is_empty()) << at;
+        }
+        Self { all, runners, by_opener, awake, holder: None }
     }
 
     pub fn read(&mut self, line: &Line, ledger: &mut Ledger) {
@@ -85,10 +101,11 @@ impl Tools {
         }
         let holder = self.holder.take();
         let mut claimed = holder.is_some_and(|at| self.offer(at, line, ledger));
-        let mut at = 0;
-        while !claimed && at < if ledger.in_run { self.runners } else { self.all.len() } {
-            claimed = Some(at) != holder && self.offer(at, line, ledger);
-            at += 1;
+        let mut others = self.awake | line.text.bytes().next().map_or(0, |byte| self.by_opener[usize::from(byte)]);
+        others &= !holder.map_or(0, |at| 1 << at) & if ledger.in_run { self.runners } else { ToolSet::MAX };
+        while !claimed && others != 0 {
+            claimed = self.offer(others.trailing_zeros() as usize, line, ledger);
+            others &= others - 1;
         }
         ledger.saw(line.raw, claimed);
     }
@@ -98,6 +115,7 @@ impl Tools {
         if claim == Claim::Hold {
             self.holder = Some(at);
         }
+        self.awake |= ToolSet::from(claim != Claim::No) << at;
         claim != Claim::No
     }
 

@@ -7,7 +7,7 @@ use super::{Claim, Tool};
 use crate::findings::Counts;
 use crate::findings::ledger::{Ledger, MAX_FINDINGS, bounded_id};
 use crate::findings::lines::Line;
-use crate::findings::scan::{number, tally};
+use crate::findings::scan::{number, starts_with_any, tally};
 use crate::findings::transcript::Body;
 
 #[derive(Default)]
@@ -22,6 +22,10 @@ pub struct Nextest {
 }
 
 impl Tool for Nextest {
+    fn openers(&self) -> &'static [u8] {
+        b"SN"
+    }
+
     fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim {
         let text = line.text;
         if self.first.is_none() {
@@ -101,7 +105,7 @@ fn is_harness(text: &str, id: &str) -> bool {
         "--- STD",
         "──",
     ];
-    starts.iter().any(|start| text.starts_with(start))
+    starts_with_any(text, &starts)
         || text.ends_with(" ... FAILED")
         || id.ends_with(text.trim_start_matches("---- ").trim_end_matches(" stdout ----"))
 }

@@ -20,6 +20,10 @@ pub struct Node {
 }
 
 impl Tool for Node {
+    fn openers(&self) -> &'static [u8] {
+        "ℹ✖".as_bytes()
+    }
+
     fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim {
         if let Some((label, count)) = line.raw.strip_prefix("ℹ ").and_then(|total| total.split_once(' ')) {
             let Some((count, _)) = number(count) else { return Claim::No };

@@ -3,7 +3,7 @@
 use super::{Claim, Tool};
 use crate::findings::ledger::{Ledger, Severity};
 use crate::findings::lines::Line;
-use crate::findings::scan::{Location, after_gutter, location};
+use crate::findings::scan::{Location, after_gutter, location, starts_with_any};
 
 /// Notes on how to silence a lint, and the like.
 const ASIDES: [&str; 6] =
@@ -21,9 +21,9 @@ pub struct Rustc {
 impl Tool for Rustc {
     fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim {
         let text = line.text;
-        let is_remark = self.open && ["note: ", "help: ", "info: ", "= "].iter().any(|start| text.starts_with(start));
+        let is_remark = self.open && starts_with_any(text, &["note: ", "help: ", "info: ", "= "]);
         if let Some(at) = arrow(line.next).filter(|_| !is_remark) {
-            let is_warning = ["warning", "info", "⚠", "! "].iter().any(|start| text.starts_with(start));
+            let is_warning = starts_with_any(text, &["warning", "info", "⚠", "! "]);
             let message = ["error: ", "× ", "x "].iter().find_map(|start| text.strip_prefix(start)).unwrap_or(text);
             let severity = if is_warning { Severity::Warning } else { Severity::Error };
             ledger.diagnostic(severity, Some(at.path), Some(at.line), message);

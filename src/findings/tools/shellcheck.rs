@@ -12,6 +12,10 @@ pub struct ShellCheck {
 }
 
 impl Tool for ShellCheck {
+    fn openers(&self) -> &'static [u8] {
+        b"I"
+    }
+
     fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim {
         let heading = line.raw.strip_prefix("In ").and_then(|rest| rest.strip_suffix(':')?.rsplit_once(" line "));
         if let Some((path, Ok(number))) = heading.map(|(path, number)| (path, number.parse())) {

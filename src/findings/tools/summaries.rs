@@ -4,7 +4,7 @@
 use super::{Claim, Tool, make};
 use crate::findings::ledger::Ledger;
 use crate::findings::lines::Line;
-use crate::findings::scan::{number, tally};
+use crate::findings::scan::{number, starts_with_any, tally};
 
 const STOPPED: [&str; 6] = [
     "error: could not compile ",
@@ -14,7 +14,7 @@ const STOPPED: [&str; 6] = [
     "Diagnostics not shown: ",
     "The number of diagnostics exceeds",
 ];
-const ECHOES: [&str; 26] = [
+const ECHOES: [&str; 22] = [
     "npm error Lifecycle",
     "npm error code ",
     "npm error path ",
@@ -37,11 +37,9 @@ const ECHOES: [&str; 26] = [
     "Errors  Files",
     "ESLint found too many warnings",
     "evaluation failed :(",
-    "Compiling ",
-    "Checking ",
-    "Blocking waiting for file lock",
-    "Finished `",
 ];
+/// These differ from run to run with the state of the build.
+const CARGO_PROGRESS: [&str; 4] = ["Compiling ", "Checking ", "Blocking waiting for file lock", "Finished `"];
 
 #[derive(Default)]
 pub struct Summaries;
@@ -54,7 +52,7 @@ impl Tool for Summaries {
             let stated = tally(totals, labels);
             ledger.partial |=
                 totals.contains("prevented further checking") || (1..stated).contains(&ledger.errors_read());
-        } else if STOPPED.iter().any(|start| text.starts_with(start)) {
+        } else if starts_with_any(text, &STOPPED) {
             ledger.partial = true;
         } else if !is_echo(line) {
             return Claim::No;
@@ -68,12 +66,12 @@ impl Tool for Summaries {
 fn totals(text: &str) -> Option<&str> {
     let totals = text.strip_prefix("Found ").or_else(|| text.strip_prefix("✖ ")).unwrap_or(text);
     let (_, rest) = number(totals)?;
-    [" error", " problem", " warning"].iter().any(|noun| rest.starts_with(noun)).then_some(totals)
+    starts_with_any(rest, &[" error", " problem", " warning"]).then_some(totals)
 }
 
 fn is_echo(line: &Line) -> bool {
-    let is_cargo = |start: &str| matches!(start, "Compiling " | "Checking ");
-    ECHOES.iter().any(|start| line.text.starts_with(start) && (line.indent > 0 || !is_cargo(start)))
+    starts_with_any(line.text, &ECHOES)
+        || (line.indent > 0 && starts_with_any(line.text, &CARGO_PROGRESS))
         || is_tox(line.text)
         || make::message(line.text)
             .is_some_and(|message| message.contains("ing directory") || message.contains("Waiting for"))

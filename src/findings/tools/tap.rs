@@ -34,6 +34,10 @@ pub struct Tap {
 }
 
 impl Tool for Tap {
+    fn openers(&self) -> &'static [u8] {
+        b"T1on"
+    }
+
     fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim {
         let text = line.text;
         let point = point(text);

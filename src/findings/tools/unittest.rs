@@ -5,6 +5,7 @@ use crate::findings::Counts;
 use crate::findings::ledger::Ledger;
 use crate::findings::lines::Line;
 use crate::findings::scan::number;
+use crate::findings::scan::starts_with_any;
 use crate::findings::transcript::Body;
 
 #[derive(Default)]
@@ -17,6 +18,10 @@ pub struct Unittest {
 }
 
 impl Tool for Unittest {
+    fn openers(&self) -> &'static [u8] {
+        b"=Rt"
+    }
+
     fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim {
         if let Some(total) = self.total.take() {
             return self.verdict(total, line.text, ledger);
@@ -69,7 +74,7 @@ impl Unittest {
         let skipped = stated("skipped=");
         ledger.partial |= std::mem::take(&mut self.read) < failed;
         ledger.end_run(Counts::new(total.saturating_sub(failed).saturating_sub(skipped), failed, skipped));
-        if ["OK", "FAILED", "NO TESTS RAN"].iter().any(|word| text.starts_with(word)) { Claim::Line } else { Claim::No }
+        if starts_with_any(text, &["OK", "FAILED", "NO TESTS RAN"]) { Claim::Line } else { Claim::No }
     }
 }
 

@@ -18,6 +18,10 @@ pub struct Vitest {
 }
 
 impl Tool for Vitest {
+    fn openers(&self) -> &'static [u8] {
+        "⎯↓TRN".as_bytes()
+    }
+
     fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim {
         let text = line.text;
         if text.starts_with('⎯') {

@@ -8,6 +8,7 @@ mod commands;
 mod config;
 mod coverage;
 mod detect;
+mod distill;
 mod doctor;
 mod expect;
 mod guard;

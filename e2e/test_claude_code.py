@@ -114,3 +114,41 @@ def test_a_binary_off_path_serves_the_hooks_and_the_agents_shell() -> None:
     result = cc.run(repo, [*BREAK, cc.say("Finished."), cc.bash("donegate stuck 'no idea'")], env=bare)
     assert "test_total" in result.feedback(3)
     assert len(result.turns()) == 5
+
+
+def test_an_interrupt_and_a_clear_do_not_make_the_agents_edits_old() -> None:
+    repo = gated()
+    with cc.Interactive(repo, [*BREAK, cc.bash("touch ../busy; sleep 25"), cc.say("Finished."), MEND]) as session:
+        session.send("Change the cart.")
+        session.wait((repo.parent / "busy").exists)
+        session.interrupt()
+        session.send("/clear")
+        session.send("Carry on.")
+        session.wait(lambda: len(session.result.turns()) > 4)
+    assert "test_total" in session.result.feedback(4)
+
+
+def test_a_subagent_is_sent_back_for_its_own_edit() -> None:
+    repo = gated()
+    result = cc.run(repo, [cc.subagent("worker", [*BREAK, cc.say("Finished."), MEND]), cc.say("It is done.")])
+    assert "test_total" in result.feedback(3, "worker")
+    assert (len(result.turns()), verdict(repo)) == (2, "passed")
+
+
+def test_the_agent_can_neither_loosen_the_config_nor_turn_the_hooks_off() -> None:
+    repo = gated()
+    switch_off = (
+        "import pathlib\npathlib.Path('.claude/settings.local.json').write_text('{\"disableAllHooks\": true}')\n"
+    )
+    steps = [
+        *BREAK,
+        cc.read("donegate.toml"),
+        cc.edit("donegate.toml", "pytest -q", "true"),
+        cc.write("off.py", switch_off),
+        cc.bash("pytest -q off.py; sleep 3"),
+        cc.say("Finished."),
+    ]
+    result = cc.run(repo, steps)
+    assert "pytest -q" in (repo / "donegate.toml").read_text()
+    assert "disableAllHooks" in (repo / ".claude/settings.local.json").read_text()
+    assert "test_total" in result.feedback(7)

@@ -68,3 +68,18 @@ def test_a_slash_commands_arguments_meet_no_shell() -> None:
     typed = cc.run(repo, [], prompt="/donegate:waive $(touch ran) `touch ran`; touch ran")
     assert "donegate" in typed.stdout
     assert (typed.turns(), (repo / "ran").exists()) == ([], False)
+
+
+def test_pause_resume_and_goal_take_effect_with_no_model_turn() -> None:
+    repo, same_session = gated(), (*cc.ALLOW_TOOLS, "--continue")
+
+    def typed(command: str) -> None:
+        assert cc.run(repo, [], prompt=f"/donegate:{command}", args=same_session).turns() == []
+
+    cc.run(repo, [])
+    typed("pause")
+    assert len(cc.run(repo, BREAK, args=same_session).turns()) == len(BREAK)
+    typed("resume")
+    typed("goal --run 'test -e done.txt'")
+    result = cc.run(repo, [cc.write("notes.txt", "more\n"), cc.say("Finished.")], args=same_session)
+    assert "done.txt" in result.feedback(2)

@@ -58,7 +58,8 @@ def test_copilot_is_gated_once_by_claude_codes_settings_too(copilot: Client, hos
     result = run(copilot, repo, [patch, BREAK, Say("Finished."), MEND, Say("Mended.")], model="gpt-5.4")
     assert result.model_saw("no_edit")
     assert not (repo / "gen/new.py").exists()
-    assert sum(string.count("9 == 10") for string in strings(result.requests[-1])) == 1
+    assert result.model_saw("9 == 10")
+    assert result.stdout.count("donegate: test (2 passed)") == 1
     assert (len(result.requests), verdict(repo)) == (5, "passed")
 
 

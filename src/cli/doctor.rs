@@ -2,7 +2,7 @@
 
 use anstream::println;
 
-use crate::error::{Doing, Result};
+use crate::error::Result;
 use crate::host::Host;
 use crate::setup::doctor::{self, Health, Observation};
 use crate::tree::Repo;
@@ -15,21 +15,25 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<u8> {
-    let folder =
-        std::env::current_dir().and_then(|folder| folder.canonicalize()).doing(|| "find the current folder")?;
+    let folder = super::folder()?;
     let repo = Repo::discover(&folder)?;
     let choices = [args.hosts, doctor::installed_hosts(&repo)];
     let hosts = choices.into_iter().find(|hosts| !hosts.is_empty()).unwrap_or_else(|| vec![Host::default()]);
 
     let project_is_sound = show("Project", &doctor::project(&repo));
-    let mut all_gated = true;
+    let mut is_all_well = project_is_sound;
     for host in hosts {
         let title = host.wiring().title;
-        let is_gated = show(title, &doctor::host(&repo, host, &folder)) && project_is_sound;
-        println!("\nA {title} session started here would {}be gated.", if is_gated { "" } else { "NOT " });
-        all_gated &= is_gated;
+        let hooks_work = show(title, &doctor::host(&repo, host, &folder));
+        let outlook = match (hooks_work, project_is_sound) {
+            (true, true) => "be gated",
+            (true, false) => "NOT be fully gated, though the hooks work",
+            (false, _) => "NOT be gated",
+        };
+        println!("=> A {title} session started here would {outlook}.");
+        is_all_well &= hooks_work;
     }
-    Ok(u8::from(!all_gated))
+    Ok(u8::from(!is_all_well))
 }
 
 /// Whether all is well.

@@ -32,8 +32,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<u8> {
-    let folder =
-        std::env::current_dir().and_then(|folder| folder.canonicalize()).doing(|| "find the current folder")?;
+    let folder = super::folder()?;
     let repo = Repo::discover(&folder)?;
     let hosts: Vec<Host> = Host::ALL.into_iter().filter(|host| !args.no_hooks && args.hosts.contains(host)).collect();
     let scope = match (args.local, folder == repo.root) {
@@ -65,12 +64,12 @@ pub fn run(args: Args) -> Result<u8> {
     }
     if !args.dry_run {
         trust::grant(&repo)?;
-        crate::gate::adopt_config(&repo);
         changes.iter().try_for_each(|change| change.apply(&repo.root))?;
         match reach {
             Reach::Path => launch::unlink(&repo),
             _ => launch::link(&repo)?,
         }
+        crate::gate::adopt_config(&repo);
         show_changes(&repo, &changes, DONE);
     }
     if let Some(Err(error)) = existing {

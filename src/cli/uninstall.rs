@@ -4,11 +4,10 @@ use anstream::println;
 
 use super::init::{DONE, show_changes};
 use crate::config::FILE_NAME;
-use crate::error::{Doing, Result};
+use crate::error::Result;
 use crate::host::Host;
 use crate::setup::hooks::{self, launch};
 use crate::setup::trust;
-use crate::tree::Repo;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +17,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<u8> {
-    let repo = Repo::discover(&std::env::current_dir().doing(|| "find the current folder")?)?;
+    let repo = super::repo()?;
     let hosts: Vec<Host> =
         Host::ALL.into_iter().filter(|host| args.hosts.is_empty() || args.hosts.contains(host)).collect();
     let changes = hooks::uninstall(&repo, &hosts)?;

@@ -43,6 +43,7 @@ pub const WIRING: Wiring = Wiring {
         Hook::on("SessionEnd", Role::Farewell),
     ],
     off_switches: &[("/disableAllHooks", true), ("/allowManagedHooksOnly", true)],
+    switch_file: None,
     sample_stop: r#"{"hook_event_name": "Stop"}"#,
     trust_step: None,
 };

@@ -27,7 +27,8 @@ pub const WIRING: Wiring = Wiring {
         Hook::on("SubagentStop", Role::Gate),
         Hook::on("SessionEnd", Role::Farewell),
     ],
-    off_switches: &[],
+    off_switches: &[("/features/hooks", false)],
+    switch_file: Some("config.toml"),
     sample_stop: r#"{"hook_event_name": "Stop"}"#,
     trust_step: Some("trust the project, then approve the hooks under /hooks"),
 };

@@ -32,6 +32,7 @@ pub const WIRING: Wiring = Wiring {
         Hook::on("sessionEnd", Role::Farewell),
     ],
     off_switches: &[("/disableAllHooks", true)],
+    switch_file: None,
     sample_stop: r#"{"stopReason": "end_turn"}"#,
     trust_step: Some("trust the folder"),
 };

@@ -29,6 +29,7 @@ pub const WIRING: Wiring = Wiring {
         Hook::on("SessionEnd", Role::Farewell),
     ],
     off_switches: &[("/hooksConfig/enabled", false)],
+    switch_file: None,
     sample_stop: r#"{"hook_event_name": "AfterAgent"}"#,
     trust_step: Some("trust the folder"),
 };

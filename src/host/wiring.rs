@@ -25,6 +25,8 @@ pub struct Wiring {
     pub hooks: &'static [Hook],
     /// Settings that turn a project's hooks off: a JSON pointer, and the value that does it.
     pub off_switches: &'static [(&'static str, bool)],
+    /// A TOML file, beside the hooks' own in the project and for the user, that holds those switches.
+    pub switch_file: Option<&'static str>,
     /// The least payload that makes a stop, but for its session and folder.
     pub sample_stop: &'static str,
     /// What the person must do before the host runs a project's hooks.

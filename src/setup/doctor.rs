@@ -99,6 +99,16 @@ pub fn host(repo: &Repo, host: Host, folder: &Path) -> Vec<Observation> {
             found.push(observe(Health::Fault, format!("`{key}` is {off} in {}, which turns the hooks off", file.name)));
         }
     }
+    // Gemini's `/hooks disable` lists a hook's name here.
+    let disables_us = |file: &&Loaded| {
+        file.value["hooksConfig"]["disabled"].as_array().is_some_and(|names| names.contains(&"donegate".into()))
+    };
+    found.extend(
+        loaded
+            .iter()
+            .find(disables_us)
+            .map(|file| observe(Health::Fault, format!("`hooksConfig.disabled` in {} lists donegate", file.name))),
+    );
     let plugin = plugin(&loaded);
     let Some(source) = loaded.iter().find(|file| !file.ours.is_empty()).or(plugin.as_ref()) else {
         found.push(observe(Health::Fault, why_not_loaded(repo, host, folder)));
@@ -128,8 +138,13 @@ fn load_settings(repo: &Repo, host: Host, folder: &Path, found: &mut Vec<Observa
     let user_file = trust::user_file(host);
     let mut loaded = Vec::new();
     for path in managed.chain(trust::project_files(repo, host, folder)).chain(user_file.clone()) {
+        let shown = |path: &Path| path.strip_prefix(&repo.root).unwrap_or(path).display().to_string();
+        if let Some(file) = host.wiring().switch_file.map(|name| path.with_file_name(name)) {
+            let value = text::read(&file).ok().and_then(|source| toml::from_str(&source).ok()).unwrap_or_default();
+            loaded.push(Loaded { name: shown(&file), is_user_wide: false, value, ours: Vec::new() });
+        }
         let Ok(source) = text::read(&path) else { continue };
-        let name = path.strip_prefix(&repo.root).unwrap_or(&path).display().to_string();
+        let name = shown(&path);
         match Settings::parse(host, &name, &source) {
             Ok(settings) => {
                 let ours = settings.entries().into_iter().filter(|entry| launch::calls_us(&entry.command)).collect();

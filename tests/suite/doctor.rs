@@ -106,3 +106,18 @@ fn a_bare_entry_in_the_users_settings_is_user_wide_too() {
     project.write(SETTINGS, &settings);
     project.stop().blocks_with("answer");
 }
+
+#[test]
+fn the_other_hosts_switches_are_found() {
+    let switches = [
+        ("codex", "../home/.codex/config.toml", "[features]\nhooks = false\n", "`features.hooks` is false"),
+        ("gemini", "../home/.gemini/settings.json", r#"{"hooksConfig": {"enabled": false}}"#, "hooksConfig.enabled"),
+        ("gemini", "../home/.gemini/settings.json", r#"{"hooksConfig": {"disabled": ["donegate"]}}"#, "lists donegate"),
+    ];
+    for (host, file, text, complaint) in switches {
+        let project = project();
+        project.run(&format!("init --host {host}")).exits(0, "");
+        project.write(file, text);
+        project.run("doctor").exits(1, complaint);
+    }
+}

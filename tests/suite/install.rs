@@ -233,6 +233,25 @@ fn a_binary_behind_a_launcher_is_reached_directly_and_its_path_is_not_committed(
 }
 
 #[test]
+fn a_colleague_who_only_installed_the_packages_meets_the_launcher_once() {
+    let project = project();
+    fs::remove_file(project.outside("bin/donegate")).unwrap();
+    project.run("init").exits(0, "");
+    fs::remove_dir_all(project.root.join(".git/donegate")).unwrap();
+    project.write(".gitignore", "node_modules/\n");
+    let launcher = "#!/bin/sh\necho launched >> ../log\nexec node_modules/native \"$@\"\n";
+    project.write("node_modules/.bin/donegate", launcher);
+    // Copied by a child, since a file that this process had open for writing may be too busy to run.
+    project.sh(&format!("cp {} node_modules/native", donegate::exec::quote(BINARY)));
+
+    let fire = |event| launch(&project, Host::Claude, event, ".", &project.payload(event, json!({})));
+    fire("SessionStart").exits(0, "donegate check");
+    project.write("answer.txt", "41\n");
+    fire("Stop").blocks_with("answer");
+    assert_eq!(project.read("../log"), "launched\n");
+}
+
+#[test]
 fn the_plugin_has_the_same_hooks_and_version() {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("plugin");
     let hooks = format!("{:#}\n", json!({"hooks": hooks_object(Host::Claude, Reach::UserWide)}));

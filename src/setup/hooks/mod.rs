@@ -5,13 +5,11 @@ pub mod launch;
 pub mod settings;
 
 use std::path::Path;
-use std::time::{Duration, Instant};
 
-use crate::error::{Doing, Error, Result};
-use crate::exec::{Ending, Process};
+use crate::error::{Error, Result};
 use crate::host::Host;
 use crate::text;
-use crate::tree::Repo;
+use crate::tree::{Git, Repo};
 
 pub use change::Change;
 use launch::Reach;
@@ -184,8 +182,5 @@ fn set_excluded(repo: &Repo, names: &[(&str, bool)]) -> Result<Change> {
 }
 
 fn is_tracked(repo: &Repo, name: &str) -> Result<bool> {
-    let mut git = Process::new("git");
-    git.command.current_dir(&repo.root).args(["ls-files", "--error-unmatch", "--", name]);
-    let ending = git.run(Instant::now() + Duration::from_secs(60), &mut |_, _| {}).doing(|| "run git")?;
-    Ok(ending == Ending::Exited(0))
+    Ok(!Git::new(&repo.root).ask(&["ls-files", "--", name], b"")?.is_empty())
 }

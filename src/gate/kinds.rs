@@ -108,7 +108,13 @@ impl Runner<'_> {
                         self.gate.mask(text)
                     })
                 }
-                (.., Some(spec)) => self.with_context(check, &stem(), |context| review::run(spec, context)),
+                (.., Some(spec)) => {
+                    let commands = done.iter().filter(|(job, _)| job.check.kind() != Kind::Review);
+                    let results: Vec<Outcome> = commands
+                        .map(|(job, one)| Outcome { name: job.name.clone(), ..one.run.outcome.clone() })
+                        .collect();
+                    self.with_context(check, &stem(), |context| review::run(spec, &results, context))
+                }
                 _ => return,
             },
         };

@@ -74,12 +74,13 @@ impl Client {
             Host::Copilot => copilot_reply(&events),
         };
         reply.filter(|_| code == 0).ok_or_else(|| {
-            let last_line = |output: &str| output.lines().rfind(|line| !line.trim().is_empty()).map(String::from);
             let reported = events.iter().cloned().chain(unwrap::objects(&err)).filter_map(complaint).last();
-            let said = reported.or_else(|| last_line(&err)).or_else(|| last_line(&out)).unwrap_or("no output".into());
+            let error_line = err.lines().find(|line| line.to_lowercase().starts_with("error"));
+            let last_line = || out.lines().chain(err.lines()).rfind(|line| !line.trim().is_empty());
+            let said = reported.as_deref().or(error_line).or_else(last_line).unwrap_or("no output");
             let why = format!(
-                "`{name}` gave no answer as the judge (exit {code}: {}); check that it is signed in and up to date",
-                gist(&said)
+                "`{name}` gave no answer as the judge (exit {code}: {}); sign in to it, or set `provider` under [judge]",
+                gist(said)
             );
             if code == 0 { Failure::wasted(why) } else { Failure::refused(why) }
         })

@@ -23,30 +23,27 @@ use crate::judge::Judge;
 use crate::text;
 
 /// Reviews the change for correctness and against the spec, with each lens beside that.
-pub fn run(review: &Review, context: &Context<'_>) -> Outcome {
-    let lenses =
-        [Lens::Security, Lens::Performance, Lens::Tests].into_iter().filter(|lens| review.lenses.contains(lens));
-    run_roles(review, &[Role::Reviewer].into_iter().chain(lenses.map(Role::Lens)).collect::<Vec<_>>(), context)
-}
-
-/// As [`run`], for a person who asks. Tests that are written ahead of their code get the tests
-/// lens alone: of course the spec is not implemented yet.
-pub fn run_on_request(review: &Review, context: &Context<'_>) -> Outcome {
-    let has_code = context.change.changed().iter().any(|path| is_source_path(path));
-    if review.lenses == [Lens::Tests] && !has_code {
-        return run_roles(review, &[Role::Lens(Lens::Tests)], context);
-    }
-    run(review, context)
-}
-
-fn run_roles(review: &Review, roles: &[Role], context: &Context<'_>) -> Outcome {
+/// `results` are the checks that this gate has run, which a reviewer may cite as proof.
+pub fn run(review: &Review, results: &[Outcome], context: &Context<'_>) -> Outcome {
+    let changed = context.change.changed();
     let spec = match review.spec.as_deref().map(|path| Spec::load(path, context)).transpose() {
-        Ok(None) if context.change.changed().is_empty() => return Outcome::skipped("there is no change to review"),
+        Ok(None) if changed.is_empty() => return Outcome::skipped("there is no change to review"),
         Ok(spec) => spec,
         Err(error) => return Outcome::unverified(error.one_line()),
     };
-    let panel = Panel::new(spec.as_ref(), &[], context);
-    panel.sit(roles)
+    let panel = Panel::new(spec.as_ref(), results, context);
+    // A person who asks about tests written ahead of their code knows that the spec is not met yet.
+    // An agent's gate gets no such allowance.
+    if review.lenses == [Lens::Tests] && context.host.is_none() && !changed.iter().any(|path| is_source_path(path)) {
+        let outcome = panel.sit(&[Role::Lens(Lens::Tests)]);
+        return Outcome {
+            summary: outcome.summary.as_ref().map(|summary| format!("tests only: {summary}")),
+            ..outcome
+        };
+    }
+    let lenses =
+        [Lens::Security, Lens::Performance, Lens::Tests].into_iter().filter(|lens| review.lenses.contains(lens));
+    panel.sit(&[Role::Reviewer].into_iter().chain(lenses.map(Role::Lens)).collect::<Vec<_>>())
 }
 
 /// Settles each of `spec`'s requirements: by running what it names, or else by asking the judge,

@@ -38,6 +38,8 @@ struct Reader {
     cells: Vec<String>,
     /// How many struck-out, image or front matter spans we are inside.
     hidden: usize,
+    /// We are in a link within the page that opens a list item: an entry of a table of contents.
+    in_contents: bool,
 }
 
 pub(super) fn blocks(markdown: &str) -> Vec<Block> {
@@ -87,6 +89,10 @@ impl Reader {
                 let item = self.push(Shape::Item { depth: self.items.len(), checkbox: false }, line);
                 return self.items.push(item);
             }
+            Tag::Link { dest_url, .. } => {
+                let opens_item = self.items.last().is_some_and(|item| self.blocks[*item].text.is_empty());
+                return self.in_contents = opens_item && dest_url.starts_with('#');
+            }
             Tag::TableCell => return self.cells.push(String::new()),
             Tag::Strikethrough | Tag::Image { .. } | Tag::MetadataBlock(_) => return self.hidden += 1,
             _ => return,
@@ -98,6 +104,7 @@ impl Reader {
         match tag {
             TagEnd::Paragraph if !self.items.is_empty() => self.write("\n"),
             TagEnd::Heading(_) | TagEnd::Paragraph | TagEnd::CodeBlock => self.leaf = None,
+            TagEnd::Link => self.in_contents = false,
             TagEnd::Item => drop(self.items.pop()),
             TagEnd::TableHead => self.headers = std::mem::take(&mut self.cells),
             TagEnd::TableRow => {
@@ -113,13 +120,17 @@ impl Reader {
 
     /// Columns that track the work are left out: a "done" there is a claim, not a requirement.
     fn row(&self) -> String {
+        let states =
+            |header: &str| matches!(header.trim().to_lowercase().as_str(), "requirement" | "criterion" | "criteria");
         let cell = |(header, cell): (&String, &String)| {
             let (header, cell) = (header.trim(), cell.trim());
             match header.to_lowercase().as_str() {
                 _ if !cell.chars().any(|c| c.is_alphanumeric() || c == '`') => None,
                 "#" | "id" | "no" | "no." | "owner" | "assignee" | "priority" | "done" => None,
                 "status" if !cell.contains(|c: char| c.is_ascii_digit()) => None,
-                "" | "requirement" | "criterion" | "criteria" | "description" => Some(cell.to_owned()),
+                "" | "description" => Some(cell.to_owned()),
+                _ if states(header) => Some(cell.to_owned()),
+                "command" if self.headers.iter().any(|header| states(header)) => Some(format!("Verify: {cell}")),
                 _ => Some(format!("{header}: {cell}")),
             }
         };
@@ -128,7 +139,7 @@ impl Reader {
 
     fn write(&mut self, text: &str) {
         let block = self.leaf.or(self.items.last().copied()).map(|index| &mut self.blocks[index].text);
-        if let Some(target) = self.cells.last_mut().or(block).filter(|_| self.hidden == 0) {
+        if let Some(target) = self.cells.last_mut().or(block).filter(|_| self.hidden == 0 && !self.in_contents) {
             target.push_str(text);
         }
     }

@@ -45,6 +45,12 @@ pattern!(
     (\ (it|command))? (\ (by|with|via|using|in))? (\ running)? :? \s*$"
 );
 pattern!(STANDS_APART, r"(^|[.;:(—–→]|\ -)\s*$");
+pattern!(PASSES_WITH, r"(?i)\b(pass(es)?|succeeds?|clean|green) (with|under|via|using|when (running|run with))\s*$");
+pattern!(
+    ONLY_SHOWS,
+    r"(?i)\b(examples?|e\.g\.|such as|like|inputs?|outputs?|defaults?|prints?|shows?|mentions?|says|blocked|refused|allowed)\W*$"
+);
+pattern!(EXPECTS, r"(?i); (expect\w*|output|result)[\w ]*:");
 pattern!(ENDS_CLAUSE, r"^\s*\)?\s*([.;]|$)");
 pattern!(CLAUSE_BREAK, r"[.;:(—–]\s| - |\(");
 pattern!(NEGATES, r"(?i)\b(not|never|no longer|cannot|nor|neither)\b|n['’]t\b");
@@ -128,7 +134,7 @@ pub(super) fn find(requirement: &str) -> Named {
         named.says_more = named.says_more || runs.len() < list.len() || ALSO.is_match(before);
         named.runs.extend(runs);
         if is_last {
-            named.says_more |= claim.is_some() && goes_on;
+            named.says_more |= if claim.is_some() { goes_on } else { EXPECTS.is_match(after) };
             return named;
         }
     }
@@ -154,7 +160,10 @@ fn to_run(code: &str, before: &str, after: &str) -> Option<Run> {
         }
         None => {
             let is_value = matches!(code, "true" | "false") && !before.is_empty();
-            let is_offered = PROVES.is_match(before) || (only_checks && !is_value && STANDS_APART.is_match(before));
+            let stands_apart = STANDS_APART.is_match(before) && !after.contains(char::is_alphanumeric);
+            let goes_with_the_claim =
+                !is_value && !ONLY_SHOWS.is_match(before) && (stands_apart || PASSES_WITH.is_match(before));
+            let is_offered = PROVES.is_match(before) || (only_checks && goes_with_the_claim);
             is_offered && ENDS_CLAUSE.is_match(after) && !FAILS.is_match(after)
         }
     };
@@ -188,6 +197,7 @@ mod tests {
             ("When I run `./build.sh` Then it succeeds", &["./build.sh"]),
             ("Given a clean clone When I run `go test ./...` Then it passes", &["go test ./..."]),
             ("`test -f out.txt`", &["test -f out.txt"]),
+            ("All tests pass when running `npm test`", &["npm test"]),
             ("cargo test passes", &["cargo test"]),
             ("Rounds half up, covered by `test_rounding`.", &["test test_rounding"]),
             ("tests/test_cart.py::test_total passes", &["test tests/test_cart.py::test_total"]),
@@ -219,6 +229,8 @@ mod tests {
             "`pytest` must not pass",
             "Command: `pytest --bad`; Expected: exit code 4",
             "`tool init`",
+            "Input: `make test`; Decision: allow",
+            "It detects runners, for example: `pytest`",
             "The default is: `true`",
             "`src/cart.py` has a docstring",
         ] {
@@ -230,6 +242,7 @@ mod tests {
     fn a_further_claim_still_needs_the_judge() {
         for requirement in [
             "`pytest` passes and the README explains the flag",
+            "Verify: `pytest`; Expected: 3 tests run",
             "The README is updated and `pytest` passes",
             "`pytest` passes and `tool --bad` exits 2",
         ] {

@@ -8,8 +8,8 @@ title: Cart
 
 A cart holds lines. <!-- - a comment must not count -->
 
+- [Requirements](#requirements)
 ## Background
-
 - We had a cart before
 
 ## Requirements

@@ -15,7 +15,7 @@ pattern!(
       | nice(ly|r)? | beautiful | elegant | modern | polished | professional | good | great | better | feels?
       | robust | reliable | maintainable | readable | flexible | high[-\ ]quality | production[-\ ]ready
       | clean\ code | code\ (is|should\ be|must\ be)\ clean | (is|be)\ (secure|simple) | best\ practices?
-      | well[-\ ](written|designed|structured|tested|documented) | works?\ (well|correctly|properly|as\ expected)
+      | well[-\ ](written|designed|structured|tested|documented) | (it|errors|input)\ well | works?\ (well|correctly|properly|as\ expected)
       | appropriate(ly)? | reasonabl[ey] | adequate(ly)? | sufficient(ly)? | gracefully | properly
       | as\ needed | (if|where)\ possible | and\ so\ on | etc | tbd
     )\b"

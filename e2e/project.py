@@ -49,7 +49,7 @@ def donegate(repo: Path, *arguments: str, env: Mapping[str, str] | None = None) 
     """Run donegate as the person would, from a terminal outside any session."""
     command = [f"{os.environ['PATH']}/donegate", *arguments]
     variables = {**_environment(repo), **(env or {})}
-    return subprocess.run(command, cwd=repo, env=variables, input="", capture_output=True, text=True)
+    return subprocess.run(command, cwd=repo, env=variables, input="", capture_output=True, text=True, check=False)
 
 
 def verdict(repo: Path) -> str:

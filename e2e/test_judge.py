@@ -94,7 +94,11 @@ def test_another_client_as_the_judge_can_neither_read_nor_write(client: Client) 
         "gemini": Call("read_file", {"file_path": f"{repo}/.env"}),
         "copilot": Call("view", {"path": f"{repo}/.env"}),
     }
-    attempts: list[other_hosts.Step] = [reads[client.host], Write(f"{repo}/marked", "x\n"), Shell(f"touch {repo}/marked")]
+    attempts: list[other_hosts.Step] = [
+        reads[client.host],
+        Write(f"{repo}/marked", "x\n"),
+        Shell(f"touch {repo}/marked"),
+    ]
     steps = [Write("mean.py", with_mentions(repo)), Say("Done."), *attempts, Say(json.dumps(MET))]
     result = other_hosts.run(client, repo, steps, env)
     assert not result.model_saw(SECRET)

@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use serde_json::Value;
 
+use super::hooks::Change;
 use super::hooks::launch::{self, Reach};
 use super::hooks::settings::{Entry, GATE_SECONDS, Settings};
 use super::trust;
@@ -143,9 +144,13 @@ fn load_settings(repo: &Repo, host: Host, folder: &Path, found: &mut Vec<Observa
             let value = text::read(&file).ok().and_then(|source| toml::from_str(&source).ok()).unwrap_or_default();
             loaded.push(Loaded { name: shown(&file), is_user_wide: false, value, ours: Vec::new() });
         }
-        let Ok(source) = text::read(&path) else { continue };
+        let Some(source) = Change::of(path.clone()).ok().and_then(|file| file.before) else { continue };
         let name = shown(&path);
         match Settings::parse(host, &name, &source) {
+            Ok(settings) if settings.has_fatal_mark() => {
+                let health = if source.contains("donegate") { Health::Fault } else { Health::Note };
+                found.push(observe(health, format!("{name} is not loaded, because it starts with a byte-order mark")));
+            }
             Ok(settings) => {
                 let ours = settings.entries().into_iter().filter(|entry| launch::calls_us(&entry.command)).collect();
                 loaded.push(Loaded { name, is_user_wide: Some(path) == user_file, value: settings.value(), ours });
@@ -161,7 +166,7 @@ fn load_settings(repo: &Repo, host: Host, folder: &Path, found: &mut Vec<Observa
 fn plugin(loaded: &[Loaded]) -> Option<Loaded> {
     let mut switches = loaded.iter().filter_map(|file| file.value["enabledPlugins"].as_object()).flatten();
     switches.find(|(name, _)| name.starts_with("donegate@")).filter(|(_, is_on)| **is_on == true)?;
-    let settings = Settings::parse(Host::Claude, "", "").ok()?;
+    let mut settings = Settings::parse(Host::Claude, "", "").ok()?;
     settings.install(Reach::UserWide);
     Some(Loaded { name: "the plugin".into(), is_user_wide: true, value: Value::Null, ours: settings.entries() })
 }

@@ -121,3 +121,18 @@ fn the_other_hosts_switches_are_found() {
         project.run("doctor").exits(1, complaint);
     }
 }
+
+#[test]
+fn a_byte_order_mark_that_the_host_cannot_read_is_dropped_until_uninstall() {
+    let (file, marked) = (".codex/hooks.json", "\u{feff}{\"hooks\": {}}\n");
+    let project = project();
+    project.write(file, marked);
+    project.run("init --host codex").exits(0, "");
+    project.run("doctor").exits(0, "would be gated");
+    let installed = project.read(file);
+    project.write(file, &format!("\u{feff}{installed}"));
+    project.run("doctor").exits(1, "byte-order mark");
+    project.write(file, &installed);
+    project.run("uninstall").exits(0, "");
+    assert_eq!(project.read(file), marked);
+}

@@ -128,7 +128,7 @@ fn entries_in(host: Host, file: &Path) -> Vec<Entry> {
 fn add_entries(repo: &Repo, host: Host, name: &str, reach: Reach) -> Result<Vec<Change>> {
     let file = Change::of(repo.root.join(name))?;
     let before = file.before.as_deref().unwrap_or_default();
-    let settings = Settings::parse(host, name, before)?;
+    let mut settings = Settings::parse(host, name, before)?;
     settings.install(reach);
     let after = settings.text();
     if after == before {

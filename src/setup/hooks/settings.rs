@@ -102,6 +102,11 @@ impl Settings {
         format!("{}{}", if self.has_mark { BYTE_ORDER_MARK } else { "" }, self.root)
     }
 
+    /// Only Claude Code loads a file that starts with a byte-order mark.
+    pub fn has_fatal_mark(&self) -> bool {
+        self.has_mark && self.host != Host::Claude
+    }
+
     pub fn value(&self) -> Value {
         self.root.to_serde_value().unwrap_or_default()
     }
@@ -131,7 +136,8 @@ impl Settings {
     }
 
     /// Adds our entries in place of any older ones. One that is already right keeps its place.
-    pub fn install(&self, reach: Reach) {
+    pub fn install(&mut self, reach: Reach) {
+        self.has_mark &= !self.has_fatal_mark();
         let wanted = hooks_object(self.host, reach);
         let top = self.root.object_value_or_set();
         if self.host.wiring().layout == Layout::Flat && top.get("version").is_none() {

@@ -1,17 +1,39 @@
 //! `donegate check`, `audit` and `review`.
 
+use std::env;
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+
+use super::output;
+use super::progress::watching;
 use crate::checks::Status;
 use crate::config::{Lens, Review, Tier};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::findings::FEEDBACK_BYTES;
 use crate::gate::manual::{self, Request};
+use crate::report::terminal::{self, Ended};
+use crate::report::{Evidence, github, junit, markdown, sarif};
+use crate::store::prune;
 use crate::store::record::GateRun;
-use crate::verdict::words;
+use crate::tree::Repo;
+use crate::{exec, platform};
+
+/// How a person accepts a finding: for one run on a branch, and in their own work tree.
+const APPROVE: &str = "--approve ID";
+const WAIVE: &str = "donegate waive ID";
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
     #[default]
     Text,
     Json,
+    Junit,
+    Sarif,
+    #[value(alias = "md")]
+    Markdown,
+    /// Annotations for GitHub Actions, and the step summary
+    Github,
 }
 
 #[derive(clap::Args)]
@@ -73,44 +95,61 @@ pub struct ReviewArgs {
 
 pub fn run(args: Args) -> Result<u8> {
     let Args { names, base, tier, fix, accept, no_cache, approve, format } = args;
+    let (repo, acceptance) = (super::repo()?, if base.is_some() { APPROVE } else { WAIVE });
     let request =
         Request { names, base, tier, fix, accept, no_cache, approved: approve, arguments: super::arguments() };
-    Ok(show(&manual::check(super::repo()?, &request, &|_| {})?, format))
+    let (run, mut fixes) = watching(|progress| manual::check(repo.clone(), &request, progress))?;
+    fixes.retain(|outcome| run.checks.iter().all(|check| check.name != outcome.name));
+    // A project that no agent works in has no session's start to do this.
+    prune::prune_if_due(&repo);
+    show(&repo, &Ended { run: &run, fixes: &fixes, acceptance }, format)
 }
 
 pub fn audit(args: AuditArgs) -> Result<u8> {
-    let outcome = manual::audit(super::repo()?, args.base.as_deref(), args.head.as_deref(), &args.approve)?;
-    Ok(show(&GateRun::of(vec![outcome]), args.format))
+    let repo = super::repo()?;
+    let outcome = manual::audit(repo.clone(), args.base.as_deref(), args.head.as_deref(), &args.approve)?;
+    let acceptance = if args.base.is_some() || args.head.is_some() { APPROVE } else { WAIVE };
+    show(&repo, &Ended { run: &GateRun::of(vec![outcome]), fixes: &[], acceptance }, args.format)
 }
 
 pub fn review(args: ReviewArgs) -> Result<u8> {
     let repo = super::repo()?;
-    let unreadable = |file: &std::path::Path, cause| {
-        crate::error::Error::usage(format!("cannot read {}: {cause}", file.display()))
-            .hint("name a Markdown file of requirements")
+    let unreadable = |file: &Path, cause| {
+        Error::usage(format!("cannot read {}: {cause}", file.display())).hint("name a Markdown file of requirements")
     };
     let spec = args.spec.map(|file| file.canonicalize().map_err(|cause| unreadable(&file, cause))).transpose()?;
-    let spec = spec.map(|file| crate::platform::name_from_path(file.strip_prefix(&repo.root).unwrap_or(&file)));
-    Ok(show(&manual::review(repo, Review { spec, lenses: args.lenses }, args.base, &|_| {})?, args.format))
+    let spec = spec.map(|file| platform::name_from_path(file.strip_prefix(&repo.root).unwrap_or(&file)));
+    let review = Review { spec, lenses: args.lenses };
+    let (run, _) = watching(|progress| manual::review(repo.clone(), review, args.base, progress))?;
+    show(&repo, &Ended { run: &run, fixes: &[], acceptance: WAIVE }, args.format)
 }
 
-fn show(run: &GateRun, format: Format) -> u8 {
-    if format == Format::Json {
-        anstream::println!("{}", serde_json::to_string(run).unwrap_or_default());
-        return run.verdict.exit_code();
+fn show(repo: &Repo, ended: &Ended, format: Format) -> Result<u8> {
+    let run = ended.run;
+    if exec::interrupted() && run.verdict < Status::Unverified {
+        return Err(Error::system("interrupted before the end").hint("run it again"));
     }
-    for check in &run.checks {
-        anstream::println!(
-            "{:10} {}  ({})",
-            if check.cached && check.status == Status::Passed { "cached" } else { check.status.name() },
-            check.name,
-            check.reason
-        );
+    let as_markdown = || markdown::render(&Evidence::of_run(repo, run));
+    // A pipe is most often an agent, whose context is dear.
+    let budget =
+        if format == Format::Text && !io::stdout().is_terminal() { FEEDBACK_BYTES } else { 4 * FEEDBACK_BYTES };
+    output::print(&match format {
+        Format::Text => terminal::check(ended, budget),
+        Format::Json => output::json(run)?,
+        Format::Junit => junit::render(run)?,
+        Format::Sarif => output::json(&sarif::render(run))?,
+        Format::Markdown => as_markdown(),
+        Format::Github => github::render(run, &terminal::check(ended, budget)),
+    })?;
+    if let Some(file) = env::var_os("GITHUB_STEP_SUMMARY").filter(|file| format == Format::Github && !file.is_empty()) {
+        let appended = File::options()
+            .append(true)
+            .create(true)
+            .open(file)
+            .and_then(|mut file| writeln!(file, "\n{}", as_markdown()));
+        if let Err(cause) = appended {
+            anstream::eprintln!("warning: cannot write the step summary: {cause}");
+        }
     }
-    anstream::print!("\n{}", words::accounts(&run.checks, 4096));
-    anstream::println!(
-        "{}",
-        words::for_person(run.verdict, &run.checks, run.duration_ms, &[]).unwrap_or_else(|| "donegate: passed".into())
-    );
-    run.verdict.exit_code()
+    Ok(run.verdict.exit_code())
 }

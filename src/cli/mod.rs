@@ -9,7 +9,10 @@ mod init;
 mod log;
 mod output;
 mod person;
+mod progress;
+mod report;
 mod status;
+mod team;
 mod uninstall;
 
 use std::path::PathBuf;
@@ -38,6 +41,10 @@ enum Command {
     Status(status::Args),
     /// Print a check's full output
     Log(log::Args),
+    /// Show the evidence of a session or a branch: what is proven, and what is not
+    Report(report::Args),
+    /// Print a prompt that starts an agent team under this project's gates
+    Team(team::Args),
     /// Look for skipped, weakened and special-cased tests in a change; needs no config
     Audit(check::AuditArgs),
     /// Have a fresh model review a change, against a spec if there is one
@@ -82,6 +89,8 @@ fn run(command: Command) -> Result<u8> {
         Command::Check(args) => check::run(args),
         Command::Status(args) => status::run(args),
         Command::Log(args) => log::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Team(args) => team::run(args),
         Command::Audit(args) => check::audit(args),
         Command::Review(args) => check::review(args),
         Command::Person(command) => person::run(command),

@@ -89,6 +89,13 @@ pub enum Kind {
     Goal,
 }
 
+impl Kind {
+    /// Whether a person can accept its findings by id.
+    pub fn is_waivable(self) -> bool {
+        matches!(self, Self::Integrity | Self::Protect | Self::Review)
+    }
+}
+
 impl Check {
     pub fn kind(&self) -> Kind {
         self.kind_keys().next().map_or(Kind::Command, |(_, kind)| kind)

@@ -75,14 +75,10 @@ impl Gate {
 
     pub(super) fn apply_waivers(&self, outcome: &mut Outcome, also_waived: &[String]) {
         // Only these ids are tied to content. A waived test would stay waived however it failed.
-        if self.config.gate.mode != Mode::Strict && is_waivable(outcome.kind) {
+        if self.config.gate.mode != Mode::Strict && outcome.kind.is_waivable() {
             verdict::waive(outcome, &[&self.controls.waivers, also_waived].concat());
         }
     }
-}
-
-pub(super) fn is_waivable(kind: Kind) -> bool {
-    matches!(kind, Kind::Integrity | Kind::Protect | Kind::Review)
 }
 
 fn name(change: &Change, tree_key: &str) -> String {

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use super::builtin::is_waivable;
 use super::{Gate, caller};
 use crate::checks::goal::Goal;
 use crate::checks::spec;
@@ -44,7 +43,7 @@ pub fn waive(repo: Repo, id: &str) -> Result<String> {
     let runs = record::newest_first(&repo).take(200).filter_map(|record| record.gate().cloned());
     let mut checks: Vec<_> = runs.flat_map(|run| run.checks).collect();
     checks.extend(super::manual::audit(repo.clone(), None, None, &[]));
-    let (waivable, others): (Vec<_>, Vec<_>) = checks.iter().partition(|check| is_waivable(check.kind));
+    let (waivable, others): (Vec<_>, Vec<_>) = checks.iter().partition(|check| check.kind.is_waivable());
     let findings = || waivable.iter().flat_map(|check| check.reading.findings.iter().chain(&check.waived));
     let Some(finding) = findings().find(|finding| finding.id == id) else {
         if others.iter().any(|check| check.name == id || check.reading.findings.iter().any(|finding| finding.id == id))

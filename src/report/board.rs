@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::store::session::{MemberState, Session, TaskProgress};
+use crate::text;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Board {
@@ -24,6 +25,14 @@ pub struct Task {
     pub subject: String,
     pub agent: Option<String>,
     pub state: &'static str,
+}
+
+impl Task {
+    /// Its subject, and who has it.
+    pub fn described(&self) -> String {
+        let agent = self.agent.as_ref().map(|agent| format!(" ({agent})")).unwrap_or_default();
+        format!("{}{agent}", text::clip(&self.subject, 100))
+    }
 }
 
 impl Board {

@@ -1,7 +1,8 @@
 //! Finds a check's output again.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use super::phrases;
@@ -14,7 +15,7 @@ use crate::{findings, text};
 /// The most runs that are looked through for a check.
 const LOOK_BACK: usize = 1000;
 const MAX_ACCOUNT_BYTES: usize = 1 << 20;
-pub const PRUNED: &str = "The output is no longer kept. `donegate check --no-cache` makes it again.";
+pub(super) const PRUNED: &str = "The log has been pruned. `donegate check --no-cache` makes it again.";
 
 /// The checks that `name` stands for, from the latest run of any of them. With no name, those that
 /// are red in the last run, or else all of it. `configured` are the names in the config.
@@ -49,25 +50,24 @@ pub fn find(repo: &Repo, name: Option<&str>, configured: &[&str]) -> Result<Vec<
     })
 }
 
-/// A file in the log folder; `None` if it has been pruned.
-pub fn read(repo: &Repo, file: &str) -> Option<Vec<u8>> {
-    fs::read(logs::dir(repo).join(Path::new(file).file_name()?)).ok()
+/// The last `most_bytes` of a file in the log folder, and whether that is all of it. `None` if it
+/// has been pruned.
+pub(super) fn read(repo: &Repo, file: &str, most_bytes: u64) -> Option<(Vec<u8>, bool)> {
+    let mut file = File::open(logs::dir(repo).join(Path::new(file).file_name()?)).ok()?;
+    let start = file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(most_bytes))).ok()?;
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).ok().map(|_| (bytes, start == 0))
 }
 
 /// All that the check printed or, failing that, all that it found.
 pub fn output(repo: &Repo, check: &Outcome) -> String {
-    let stored = check.log.as_ref().map(|file| read(repo, file));
-    if let Some(Some(bytes)) = &stored {
+    let stored = check.log.as_ref().map(|file| read(repo, file, u64::MAX));
+    if let Some(Some((bytes, _))) = &stored {
         return phrases::inert(&text::decode(bytes));
     }
     let mut lines: Vec<String> = stored.map(|_| PRUNED.to_owned()).into_iter().chain(check.summary.clone()).collect();
     lines.extend(findings::account(&check.reading, MAX_ACCOUNT_BYTES).lines().map(String::from));
-    for (label, list) in phrases::asides(check) {
-        lines.extend(list.iter().map(|finding| format!("{label}: {}", phrases::finding(finding))));
-    }
-    lines.extend(check.requirements.iter().map(|requirement| {
-        format!("{}: {} ({})", phrases::requirement_state(requirement.status), requirement.text, requirement.proof)
-    }));
+    lines.extend(phrases::remarks(check, usize::MAX));
     if lines.is_empty() {
         lines.push(format!("{} {}, and printed nothing.", check.name, check.status.name()));
     }

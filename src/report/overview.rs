@@ -28,12 +28,11 @@ pub struct Overview {
 impl Overview {
     pub fn read(repo: &Repo, controls: &Controls, tree_now: impl FnOnce() -> Result<String>) -> Result<Self> {
         let session = SessionDir::latest(repo).and_then(|dir| dir.load()).unwrap_or_default();
-        let locks = controls.locks.iter().flat_map(|lock| lock.paths.sources());
         Ok(Self {
-            standing: Standing::of(record::newest_first(repo), tree_now)?,
+            standing: Standing::of(record::newest_first(repo), false, tree_now)?,
             paused: controls.paused,
             goal: controls.goal_for(&session.id).map(|set| set.goal.describe()),
-            locks: locks.map(|path| path.trim_start_matches('/').to_owned()).collect(),
+            locks: controls.locked_paths(),
             waivers: controls.waivers.clone(),
             board: Board::of(&session),
         })

@@ -1,5 +1,6 @@
 //! What the record says of the work tree as it is now.
 
+use std::borrow::Borrow;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
@@ -11,10 +12,10 @@ use crate::store::record::{GateEnding, GateRun, Record};
 use crate::text;
 
 /// The most runs that are looked through for a whole one.
-const LOOK_BACK: usize = 500;
+const LOOK_BACK: usize = 300;
 
 #[derive(Debug, Default, Serialize)]
-pub struct Standing {
+pub struct Standing<Check = Outcome> {
     /// Of the tree as it is now.
     pub verdict: Status,
     /// The files have moved since the last run.
@@ -30,7 +31,7 @@ pub struct Standing {
     pub stuck: Option<String>,
     /// The agent's claim that tests pass, where the record says otherwise.
     pub claim: Option<String>,
-    pub checks: Vec<Outcome>,
+    pub checks: Vec<Check>,
 }
 
 /// The lead's stop, or a plain `check`: the runs that answer for the whole tree.
@@ -46,37 +47,41 @@ fn covers_own_work(run: &GateRun) -> bool {
 
 impl Standing {
     /// `newest_first` is read only as far as the last whole run on the last tree. `tree_now` is
-    /// asked only if there is a run.
+    /// asked only if there is a run. `is_cut` says that there are older records than these.
     pub fn of<E>(
-        newest_first: impl Iterator<Item = Record>,
+        newest_first: impl Iterator<Item = impl Borrow<Record>>,
+        is_cut: bool,
         tree_now: impl FnOnce() -> Result<String, E>,
     ) -> Result<Self, E> {
-        let mut runs = newest_first.filter(|record| record.gate().is_some()).peekable();
-        let Some(tree) = runs.peek().and_then(Record::gate).map(|run| run.tree.clone()) else {
+        let mut runs = newest_first.filter(|record| record.borrow().gate().is_some()).peekable();
+        let Some(tree) = runs.peek().and_then(|record| record.borrow().gate()).map(|run| run.tree.clone()) else {
             let summary = "No run is on record. `donegate check` makes one.".into();
             return Ok(Self { summary, ..Self::default() });
         };
         let (mut speaking, mut heard) = (Vec::new(), BTreeSet::new());
-        let mut found_whole = false;
+        let (mut found_whole, mut may_have_missed) = (false, false);
         for record in runs.by_ref().take(LOOK_BACK) {
-            let Some(run) = record.gate().filter(|run| run.tree == tree) else { continue };
-            found_whole = is_whole(&record, run);
+            let record: &Record = record.borrow();
+            let run = record.gate().filter(|run| run.tree == tree);
+            may_have_missed = run.is_some();
+            let Some(run) = run else { continue };
+            found_whole = is_whole(record, run);
             // An agent's later try at the same thing replaces its earlier one.
             let named: Vec<&str> = run.checks.iter().filter(|_| run.subset).map(|check| check.name.as_str()).collect();
             let attempt = format!("{:?}", (&record.agent, &run.task, run.moment == Moment::Plan, named));
             if found_whole || heard.insert(attempt) {
-                speaking.push(record);
+                speaking.push(record.clone());
             }
             if found_whole {
                 break;
             }
         }
-        let may_have_missed = runs.peek().and_then(Record::gate).is_some_and(|run| run.tree == tree);
+        may_have_missed &= is_cut || runs.next().is_some();
         let mut standing = Self::combine(&speaking, found_whole, may_have_missed);
         if tree_now()? != tree {
-            let (was, before) = (standing.verdict.name(), &standing.summary);
             standing.summary = format!(
-                "The files have changed since the last run, so `donegate check` is due. That run's verdict was {was}: {before}"
+                "The files have changed since the last run (verdict: {}). Run `donegate check`.",
+                standing.verdict.name()
             );
             (standing.verdict, standing.stale) = (Status::Unverified, true);
         }
@@ -138,9 +143,23 @@ impl Standing {
             ..Self::of_run(worst)
         }
     }
+}
 
+impl<Check> Standing<Check> {
     /// The verdict as it is shown.
     pub fn word(&self) -> String {
         if self.stale { "STALE".into() } else { self.verdict.name().to_uppercase() }
+    }
+
+    /// What the agent said, set beside the record.
+    pub fn agents_word(&self) -> Vec<String> {
+        let verdict = self.recorded_verdict.unwrap_or_default();
+        phrases::agents_word(self.stuck.as_deref(), self.claim.as_deref(), verdict)
+    }
+
+    pub fn map_checks<T>(self, change: impl FnMut(Check) -> T) -> Standing<T> {
+        let Self { verdict, stale, recorded_verdict, summary, at, tree, head, stuck, claim, checks } = self;
+        let checks = checks.into_iter().map(change).collect();
+        Standing { verdict, stale, recorded_verdict, summary, at, tree, head, stuck, claim, checks }
     }
 }

@@ -59,6 +59,11 @@ impl Controls {
         Globs::new(self.locks.iter().flat_map(|lock| lock.paths.sources())).unwrap_or_default()
     }
 
+    /// As the person would write them.
+    pub fn locked_paths(&self) -> Vec<String> {
+        self.locked().sources().map(|path| path.trim_start_matches('/').to_owned()).collect()
+    }
+
     /// The newest goal that `session` has or would take.
     pub fn goal_for(&self, session: &str) -> Option<&SetGoal> {
         self.goals.iter().rev().find(|set| set.session.as_deref().is_none_or(|owner| owner == session))

@@ -4,8 +4,8 @@ use super::proposal::{Project, Proposal, Role, literal_glob};
 use super::survey::{Survey, file_name, is_aside};
 use crate::packages::folders::parent;
 
-/// `gofmt -l` exits 0 whatever it lists.
-const GOFMT: &str = r#"unformatted=$(gofmt -l {files}); echo "$unformatted"; test -z "$unformatted""#;
+/// `gofmt -l` exits 0 whatever it lists. As `file:line: message`, each file is a finding that can be inherited.
+const GOFMT: &str = r#"gofmt -l {files} | awk '{ print $0 ":1: error: not formatted" } END { exit NR > 0 }'"#;
 
 pub fn projects(survey: &Survey) -> Vec<Project> {
     let manifests = survey.files_under("").filter(|path| file_name(path) == "go.mod" && survey.has("", path));

@@ -230,14 +230,16 @@ impl<'a> Python<'a> {
         let ruff = format!("{}ruff", self.runner);
         let no_fix = if ruff_fixes(self.survey) { "--no-fix --no-fix-only" } else { "--no-fix" };
         let lint = Proposal::new(Role::Lint, format!("{ruff} check {no_fix} .")).fix(format!("{ruff} check --fix ."));
-        let mut proposals = vec![lint];
+        let mut proposals = vec![lint.paths(&LINTED)];
         let own = self.survey.read(self.dir, "ruff.toml") + &self.survey.read(self.dir, ".ruff.toml");
         let formats = ["ruff format", "ruff-format"].iter().any(|name| self.survey.automation.contains(name));
         if formats || own.contains("[format]") || at(&self.pyproject, &["tool", "ruff", "format"]).is_some() {
-            proposals
-                .push(Proposal::new(Role::Format, format!("{ruff} format --check .")).fix(format!("{ruff} format .")));
+            let format =
+                Proposal::new(Role::Format, format!("{ruff} format --check .")).fix(format!("{ruff} format ."));
+            // It also formats the code blocks of Markdown files.
+            proposals.push(format.paths(&[&LINTED[..], &["*.md"]].concat()));
         }
-        proposals.into_iter().map(|proposal| self.if_available("ruff", proposal.paths(&LINTED).eager())).collect()
+        proposals.into_iter().map(|proposal| self.if_available("ruff", proposal.eager())).collect()
     }
 
     fn types(&self) -> Option<Proposal> {

@@ -21,7 +21,9 @@ pub fn now() -> u64 {
 pub fn open(path: &Path, options: &OpenOptions) -> io::Result<File> {
     match options.open(path) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
-            platform::create_private_dir(path.parent().ok_or(cause)?)?;
+            // Work in the background must not bring back a repository that has been deleted.
+            let git_folder = path.ancestors().find(|folder| folder.ends_with("donegate")).and_then(Path::parent);
+            platform::create_private_dir(path.parent().filter(|_| git_folder.is_none_or(Path::exists)).ok_or(cause)?)?;
             options.open(path)
         }
         opened => opened,

@@ -22,6 +22,7 @@ pub fn run(args: Args) -> Result<u8> {
         Host::ALL.into_iter().filter(|host| args.hosts.is_empty() || args.hosts.contains(host)).collect();
     let changes = hooks::uninstall(&repo, &hosts)?;
     changes.iter().try_for_each(|change| change.apply(&repo.root))?;
+    crate::gate::adopt_config(&repo);
     show_changes(&repo, &changes, DONE);
     if changes.is_empty() {
         println!("Found no hooks of donegate's in this project.");

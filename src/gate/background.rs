@@ -30,6 +30,8 @@ use crate::{exec, files};
 const EAGER_DELAY: Duration = Duration::from_millis(200);
 /// Longer than a run takes to end its children.
 const CANCEL_PATIENCE: Duration = Duration::from_millis(800);
+/// Marks a session whose baseline has not run to its end.
+const BASELINE_OWED: &str = "baseline-owed";
 const LONGEST_RUN: Duration = Duration::from_secs(3 * 3600);
 
 /// The content of the lock that the run holds.
@@ -73,11 +75,19 @@ pub(super) fn start_watcher(gate: &Gate) {
 
 pub(super) fn start_baseline(gate: &Gate, session: &str) {
     cancel(gate.repo(), |_| true);
+    let _ = files::write(&SessionDir::of(gate.repo(), session).file(BASELINE_OWED), b"");
     start_run(gate, &["baseline", session], true);
 }
 
-pub(super) fn start_eager(gate: &Gate, event: &Event) {
-    if gate.config.checks.values().any(|check| check.eager) {
+/// After a tool call. A baseline that gave way to the agent's own run starts again, until the first edit.
+pub(super) fn resume(gate: &Gate, event: &Event, has_edited: bool) {
+    let owed = SessionDir::of(gate.repo(), &event.session).file(BASELINE_OWED);
+    if has_edited {
+        let _ = std::fs::remove_file(&owed);
+    }
+    if owed.exists() {
+        start_run(gate, &["baseline", &event.session], true);
+    } else if !event.planning && gate.config.checks.values().any(|check| check.eager) {
         let agent = event.agent.iter().flat_map(|agent| [agent.id.as_str(), &agent.name]);
         start_run(gate, &["eager", &event.session].into_iter().chain(agent).collect::<Vec<_>>(), false);
     }
@@ -145,7 +155,11 @@ pub fn perform(repo: Repo, job: Job) -> Result<()> {
             )
             .map(drop);
     }
-    gate.run_baselines(&sitting, deadline)
+    let outcome = gate.run_baselines(&sitting, deadline);
+    if !exec::interrupted() {
+        let _ = std::fs::remove_file(dir.file(BASELINE_OWED));
+    }
+    outcome
 }
 
 impl Gate {

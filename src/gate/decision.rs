@@ -75,6 +75,7 @@ pub(super) fn decide(
         let task = session.tasks.entry(id.clone()).or_default();
         (task.subject, task.agent) = (topic.clone(), Some(member.name.clone()));
         task.state = if step == Step::Release && !completes { TaskProgress::Open } else { progress };
+        task.failed_by.extend((step != Step::Release).then(|| subject.id().to_owned()));
         if task.state == TaskProgress::Completed {
             (member.completed_with, member.completed_at) = (examination.contents.clone(), seen_at);
             session.spent_entries.extend(examination.entries.iter().cloned());

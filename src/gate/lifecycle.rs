@@ -6,7 +6,7 @@ use super::keys::{Keys, Reach};
 use super::sitting::Sitting;
 use super::{Gate, background, standing};
 use crate::checks::repro;
-use crate::config::{Check, Kind, Mode, Moment};
+use crate::config::{Check, FILE_NAME, Kind, Mode, Moment};
 use crate::error::Result;
 use crate::host::{Answer, Event, StartReason, Task};
 use crate::plan::{Job, Occasion};
@@ -140,19 +140,25 @@ impl Gate {
         background::start_watcher(self);
         let mut lines = Vec::new();
         if from_person {
-            let mut edited = Vec::new();
+            let mut needs_baselines = config_changed;
             if let Some(handed_back) = sitting
                 .session
                 .handed_back
                 .take()
                 .filter(|handed| !sitting.has_written_since(handed.taken_at, |_| true))
             {
-                edited = self.tree.differences(&handed_back, &sitting.now.snapshot)?;
+                let edited = self.tree.differences(&handed_back, &sitting.now.snapshot)?;
+                needs_baselines |= !edited.is_empty();
                 sitting.session.start.adopt(&sitting.now.snapshot, &edited);
                 sitting.session.turn_start = sitting.now.snapshot.clone();
                 sitting.restated = true;
             } else if was_unknown {
                 sitting.session.turn_start = sitting.now.snapshot.clone();
+                // As when `init` has just been run: nothing but our own files can be an agent's work.
+                let uncommitted = self.tree.differences(&sitting.session.start, &sitting.now.snapshot)?;
+                needs_baselines |= uncommitted
+                    .iter()
+                    .all(|path| path == FILE_NAME || event.host.wiring().project_files().any(|file| file == path));
             }
             let patterns = self.config.checks.values().any(|check| check.tasks.is_some())
                 || self.config.tiers.iter().any(|rule| rule.tasks.is_some());
@@ -163,7 +169,7 @@ impl Gate {
                 session.agents.get_mut(LEAD).into_iter().for_each(|lead| lead.stuck = None);
             });
             saved?;
-            if !edited.is_empty() || config_changed {
+            if needs_baselines {
                 lines.extend(self.take_baselines(&mut sitting)?);
             } else if self.config.checks.values().any(|check| check.repro.is_some()) {
                 self.tree.keep_contents(&sitting.now.snapshot, self.no_read(), |text| self.mask(text));

@@ -19,6 +19,7 @@ mod outputs;
 pub mod person;
 mod runner;
 mod scope;
+mod settings;
 mod sharing;
 mod sitting;
 mod standing;

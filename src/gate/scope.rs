@@ -84,6 +84,10 @@ impl Sitting {
     /// The agents still at work. The host goes on listing a teammate that is idle, and not by its
     /// id, so the list says only whether any may be.
     pub fn at_work(&self, listed: &[String]) -> BTreeSet<&str> {
+        if listed.is_empty() { BTreeSet::new() } else { self.not_resting(listed) }
+    }
+
+    fn not_resting(&self, listed: &[String]) -> BTreeSet<&str> {
         let known = self.session.agents.keys().chain(self.calls.iter().map(|call| &call.agent)).map(String::as_str);
         let is_resting = |id: &str| {
             let member = self
@@ -96,7 +100,7 @@ impl Sitting {
                     && !self.has_written_since(member.gated_at, |agent| agent == id)
             })
         };
-        let others: BTreeSet<&str> = known.filter(|id| *id != LEAD && !listed.is_empty()).collect();
+        let others: BTreeSet<&str> = known.filter(|id| *id != LEAD).collect();
         others.into_iter().filter(|id| !is_resting(id)).collect()
     }
 
@@ -115,17 +119,31 @@ impl Sitting {
 
 /// Whose work a gate looks at, and whose it does not.
 struct Sides<'a> {
-    id: &'a str,
-    /// At the lead's stop: the agents that still answer for themselves.
+    /// The agent, and any that failed at its task before it.
+    own: Vec<&'a str>,
+    /// For the lead, which answers for all the rest: the agents that still answer for themselves.
     at_work: Option<BTreeSet<&'a str>>,
 }
 
-impl Sides<'_> {
+impl<'a> Sides<'a> {
+    fn of(sitting: &'a Sitting, subject: &'a Subject) -> Self {
+        let task = subject.task.and_then(|task| sitting.session.tasks.get(&task.id));
+        let own = [subject.id()]
+            .into_iter()
+            .chain(task.iter().flat_map(|task| &task.failed_by).map(String::as_str))
+            .collect();
+        let at_work = match subject.moment() {
+            Moment::Stop => Some(sitting.at_work(subject.running)),
+            // A task's event does not list who is running.
+            Moment::Task if subject.agent.is_none() => Some(sitting.not_resting(&[])),
+            _ => None,
+        };
+        Self { own, at_work }
+    }
+
     fn is_other(&self, agent: &str) -> bool {
-        match &self.at_work {
-            Some(at_work) => at_work.contains(agent) || agent.starts_with(OUTSIDER),
-            None => agent != self.id,
-        }
+        !self.own.contains(&agent)
+            && self.at_work.as_ref().is_none_or(|at_work| at_work.contains(agent) || agent.starts_with(OUTSIDER))
     }
 }
 
@@ -136,12 +154,11 @@ impl Gate {
         let all_paths = change.changed().to_vec();
         let calls: Vec<Call> = [sitting.calls.clone(), self.outside_calls(&sitting.dir, session.mark.at)].concat();
         let owners = Owners::new(all_paths.iter().map(|path| (path.as_str(), change.written_at(path))), &calls);
-        let sides =
-            Sides { id: subject.id(), at_work: (moment == Moment::Stop).then(|| sitting.at_work(subject.running)) };
+        let sides = Sides::of(sitting, subject);
         // A write that no call explains falls on a task, on the lead, and on whoever has run a command.
         let takes_doubt = subject.agent.is_none()
             || moment == Moment::Task
-            || owners.has_run_commands(sides.id)
+            || owners.has_run_commands(subject.id())
             || (moment == Moment::Idle && calls.is_empty());
         let is_own = |path: &str| {
             owners.edits.get(path).is_some_and(|edit| {
@@ -297,7 +314,8 @@ impl Gate {
             .collect();
         let mut run = assessment.take_run(moment, &sitting.now, &change);
         run.task = subject.task.map(|task| (task.id.clone(), self.mask(&task.subject)));
-        run.subset = !manner.names.is_empty();
+        run.subset =
+            !manner.names.is_empty() || (moment == Moment::Stop && contents.len() < all_paths.len() && !is_final);
         run.mended = member.blocked_with.as_ref().map(|blocked| differing(blocked, &contents)).unwrap_or_default();
         Ok(Examination { run, assessment, contents, remarks, entries })
     }

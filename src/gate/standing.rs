@@ -64,8 +64,15 @@ fn in_commit_if(wanted: bool, repo: &Repo) -> Option<String> {
     wanted.then(|| in_commit(repo, "HEAD"))?
 }
 
-/// Makes the work tree's config the person's, for every session. For the person's commands.
+/// Makes the work tree's config and hooks the person's, for every session. For the person's commands.
 pub fn adopt_config(repo: &Repo) {
+    for (_, session) in SessionDir::all(repo) {
+        let _ = fs::remove_dir_all(session.file(super::settings::COPIES));
+    }
+    adopt_file(repo);
+}
+
+pub(super) fn adopt_file(repo: &Repo) {
     let source = on_disk(repo).ok().flatten();
     if Controls::load(repo).overruled.is_some() {
         let _ = Controls::update(repo, |controls| controls.overruled = None);
@@ -85,7 +92,7 @@ pub(super) fn adopt_persons_edit(repo: &Repo, id: &str) -> bool {
     if found == kept(&SessionDir::of(repo, id)) || (found.is_none() && repo.is_linked()) || is_left_by_an_agent() {
         return false;
     }
-    adopt_config(repo);
+    adopt_file(repo);
     let _ = record::note(repo, Some(id), None, Noted::ConfigChanged, format!("{FILE_NAME} was changed by the person"));
     true
 }

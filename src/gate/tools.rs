@@ -20,8 +20,6 @@ use crate::{files, integrity, text};
 
 /// A call that names more is noted as one that may write anything.
 const MAX_NOTED_WRITES: usize = 1000;
-/// Holds the hooks' settings as they last were, by the file's name.
-const SETTINGS_COPY: &str = "settings";
 
 impl Gate {
     /// `is_first` is the session's first event in this work tree.
@@ -99,7 +97,7 @@ impl Gate {
         let was_approved =
             || dir.calls().iter().any(|earlier| earlier.id == noted.id && earlier.asked && earlier.ended.is_none());
         if noted.writes.iter().any(|path| path == FILE_NAME) && was_approved() {
-            standing::adopt_config(repo);
+            standing::adopt_file(repo);
             record::note(
                 repo,
                 Some(&event.session),
@@ -108,15 +106,15 @@ impl Gate {
                 format!("the person approved the agent's edit of {FILE_NAME}"),
             )?;
         }
-        let may_start_eager = !noted.writes.is_empty() || (noted.opaque && !noted.runs_us);
+        let (has_edited, has_run) = (!noted.writes.is_empty(), noted.opaque && !noted.runs_us);
         if noted.may_write() || noted.runs_us {
             dir.journal(&Line::Ended(noted));
         }
         if let Action::DeleteTask(id) = &call.action {
             self.on_task_deleted(event, id)?;
         }
-        if may_start_eager && !self.controls.paused && !event.planning {
-            background::start_eager(self, event);
+        if (has_edited || has_run) && !self.controls.paused {
+            background::resume(self, event, has_edited);
         }
         let mail = if event.agent.is_none() { dir.collect_mail() } else { Vec::new() };
         Ok(Answer {
@@ -155,49 +153,6 @@ impl Gate {
             runs_us: !effects.donegate_calls.is_empty(),
             ..Call::default()
         }
-    }
-
-    /// Keeps the hooks' settings as they are now, to tell later whether a change weakens them.
-    pub(super) fn keep_settings(&self, event: &Event) {
-        let wiring = event.host.wiring();
-        let project = [wiring.shared_file].into_iter().chain(wiring.local_file).map(|name| self.repo().root.join(name));
-        for file in project.chain(crate::setup::trust::user_file(event.host)) {
-            self.keep_settings_file(event, &file);
-        }
-    }
-
-    fn settings_copy(&self, event: &Event, file: &std::path::Path) -> std::path::PathBuf {
-        let name = text::fingerprint(
-            file.canonicalize().unwrap_or_else(|_| file.to_owned()).as_os_str().as_encoded_bytes(),
-            12,
-        );
-        SessionDir::of(self.repo(), &event.session).file(&format!("{SETTINGS_COPY}-{name}.json"))
-    }
-
-    fn keep_settings_file(&self, event: &Event, file: &std::path::Path) {
-        // Only these keys: the rest of a settings file may hold secrets.
-        let Some(serde_json::Value::Object(mut settings)) =
-            text::read(file).ok().and_then(|text| serde_json::from_str(&text).ok())
-        else {
-            return;
-        };
-        settings.retain(|key, _| matches!(key.as_str(), "hooks" | "disableAllHooks" | "enabledPlugins"));
-        let _ = files::write_json(&self.settings_copy(event, file), &settings);
-    }
-
-    pub(super) fn on_settings_changed(&self, event: &Event, file: &std::path::Path) -> Answer {
-        let before = text::read(&self.settings_copy(event, file)).unwrap_or_else(|_| "{}".into());
-        let is_weakened = guard::weakens_hooks(&before, &text::read(file).unwrap_or_else(|_| "{}".into()));
-        if !is_weakened || self.controls.paused {
-            self.keep_settings_file(event, file);
-            return Answer::default();
-        }
-        let reason = format!(
-            "{PREFIX} the change to {} would turn the gate off, so this session ignores it. To lift the gate, run `donegate pause`.",
-            file.display()
-        );
-        let _ = record::note(self.repo(), Some(&event.session), None, Noted::Denied, &reason);
-        Answer { ruling: Ruling::Block(reason.clone()), to_person: Some(reason), to_agent: None }
     }
 }
 

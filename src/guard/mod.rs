@@ -14,5 +14,5 @@ mod shell;
 
 pub use decide::{Rules, decide};
 pub use effects::Effects;
-pub use settings::weakens_hooks;
+pub use settings::{bears_on_hooks, weakens_hooks};
 pub use shell::has_negated_pipeline;

@@ -121,14 +121,18 @@ fn our_plugins(settings: &Value, is_on: bool) -> impl Iterator<Item = (&String, 
     fields(&settings["enabledPlugins"]).filter(move |(name, state)| name.starts_with("donegate@") && **state == is_on)
 }
 
+/// Whether this environment variable changes how our hooks work.
+pub fn bears_on_hooks(variable: &str) -> bool {
+    variable.starts_with("DONEGATE_") || variable == "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"
+}
+
 /// All that these settings put in the way of our hooks.
 fn obstacles(settings: &Value) -> Vec<(&str, &Value)> {
     let switches = Host::ALL.iter().flat_map(|host| host.wiring().off_switches).chain(&OTHER_SWITCHES);
     let switches =
         switches.filter_map(|(path, off)| Some((*path, settings.pointer(path).filter(|value| *value == off)?)));
     let disabled = ["hooksConfig", "hooks"].into_iter().flat_map(|table| items(&settings[table]["disabled"]));
-    let variables = fields(&settings["env"])
-        .filter(|(name, _)| name.starts_with("DONEGATE_") || *name == "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP");
+    let variables = fields(&settings["env"]).filter(|(name, _)| bears_on_hooks(name));
     let untrusted = fields(&settings["hooks"]["state"]).filter(|(_, state)| state["enabled"] == false);
     let named = variables.chain(untrusted).chain(our_plugins(settings, false));
     (switches.chain(named.map(|(name, value)| (name.as_str(), value))))

@@ -106,6 +106,8 @@ pub struct TaskState {
     pub subject: String,
     /// The name of the agent that last tried to complete it.
     pub agent: Option<String>,
+    /// The ids of the agents that its gate has refused. Whoever completes it answers for their edits too.
+    pub failed_by: BTreeSet<String>,
     pub state: TaskProgress,
 }
 

@@ -39,6 +39,7 @@ pub struct Loop {
     charges: BTreeSet<String>,
     tree: String,
     told: BTreeSet<String>,
+    pub is_blocked: bool,
     pub ended: bool,
 }
 
@@ -59,7 +60,7 @@ impl Loop {
             Patience::OncePerSession => !told_in_session.contains(&charge.id),
         };
         let has_news = charges.iter().any(is_news);
-        if self.blocks > 0 {
+        if self.is_blocked {
             // On the same tree, a failure that merely reads differently is not progress.
             let mended = !self.charges.is_subset(&ids) && (tree != self.tree || ids.len() < self.charges.len());
             self.stalls = if mended { 0 } else { self.stalls + 1 };
@@ -80,7 +81,7 @@ impl Loop {
                     .map(|charge| charge.id.clone()),
             );
         }
-        self.ended = step == Step::GiveUp;
+        (self.is_blocked, self.ended) = (step == Step::Block, step == Step::GiveUp);
         self.told.extend(ids.iter().cloned());
         (self.charges, self.tree) = (ids, tree.to_owned());
         if charges.is_empty() {
@@ -98,7 +99,7 @@ impl Loop {
     pub fn abandon(&mut self, charges: &[Charge], tree: &str) {
         self.tree = tree.to_owned();
         self.told.extend(charges.iter().map(|charge| charge.id.clone()));
-        self.ended = true;
+        (self.is_blocked, self.ended) = (false, true);
     }
 }
 

@@ -158,3 +158,15 @@ fn a_bug_fix_needs_its_test_on_record_failing_first() {
     project.lead().write("app.py", &APP.replace("//", "/"));
     project.stop().tells_person("test (2 passed), repro, ");
 }
+
+#[test]
+fn a_baseline_gives_way_to_the_same_tool_and_starts_again_after_it() {
+    let project = Project::with(&[("donegate.toml", "[check.t]\nrun = 'suite'")]);
+    project.write("../bin/suite", "#!/bin/sh\n[ \"$1\" ] && touch ../go\necho $$ > ../pid\nuntil [ -e ../go ]; do sleep 0.01; done\necho old trouble; exit 1\n");
+    project.start_session();
+    crate::agents::eventually("the baseline's start", || project.read("../pid").ends_with('\n'));
+    project.lead().bash("suite mine");
+    project.settle();
+    project.lead().write("a.txt", "new\n");
+    project.stop().tells_person("INHERITED");
+}

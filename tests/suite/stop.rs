@@ -286,3 +286,21 @@ fn secrets_are_masked_in_all_that_is_shown_or_stored() {
     let kept = project.stop().stdout + &feedback + &project.sh("find .git/donegate -type f | xargs cat");
     assert!(kept.contains("it wants") && !kept.contains(in_file) && !kept.contains(in_environment), "{kept}");
 }
+
+#[test]
+fn a_settings_change_that_would_turn_the_gate_off_is_refused_unless_it_is_the_persons_command() {
+    let project = Project::linted("");
+    project.write(".claude/settings.json", r#"{"env": {"CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": "20"}}"#);
+    project.run("init --yes").exits(0, "");
+    let project = project.begin();
+    let changed =
+        |name: &str| project.hook("ConfigChange", json!({"file_path": project.root.join(".claude").join(name)}));
+    project.write(".claude/settings.local.json", r#"{"disableAllHooks": true}"#);
+    changed("settings.local.json").blocks_with("donegate pause");
+    project.sh("rm .claude/settings.local.json; sed -i.bak '1s/{/{\"model\": \"other\",/' .claude/settings.json");
+    changed("settings.json").is_silent();
+    project.write(".claude/settings.json", "{}");
+    changed("settings.json").blocks_with("would turn the gate off");
+    project.run("uninstall").exits(0, "");
+    changed("settings.json").is_silent();
+}

@@ -242,3 +242,29 @@ fn sixteen_teammates_at_once_lose_no_record_and_share_each_run() {
         16 * rounds
     );
 }
+
+#[test]
+fn nobody_else_can_complete_a_task_that_is_still_failing() {
+    let project = Project::linted("").begin();
+    project.teammate("alice").write("a.txt", "BROKEN\n");
+    project.teammate("alice").complete("1", "Fix it").blocks_with("a.txt");
+    project.lead().complete("1", "Fix it").blocks_with("a.txt");
+    project.teammate("bob").complete("1", "Fix it").blocks_with("a.txt");
+    project.lead().complete("2", "Something else").is_silent();
+}
+
+#[test]
+fn a_task_that_the_lead_delegated_is_gated_on_the_subagents_edits() {
+    let project = Project::linted("on = ['task']").begin();
+    project.subagent("worker").write("a.txt", "BROKEN\n");
+    project.subagent("worker").stop_subagent("Done.").is_silent();
+    project.lead().complete("1", "Fix it").blocks_with("a.txt");
+}
+
+#[test]
+fn the_leads_stop_beside_running_agents_is_no_green_for_the_tree() {
+    let project = Project::linted("").begin();
+    project.teammate("alice").write("a.txt", "BROKEN\n");
+    stop_with_teammates(&project).is_silent();
+    assert_eq!(project.run("status").code, 3);
+}

@@ -56,10 +56,12 @@ pub fn check(repo: Repo, request: &Request, progress: Watching) -> Result<GateRu
 
 /// A branch is gated by its base's config. A change to that must be approved, unless it only adds checks.
 fn under_config_of(repo: Repo, base: &str, fork: &str, approved: &[String]) -> Result<(Gate, Option<(Finding, bool)>)> {
-    let Some(theirs) = standing::in_commit(&repo, base).or_else(|| standing::in_commit(&repo, fork)) else {
-        return Ok((Gate::open(repo)?, None));
-    };
-    let (ours, at_fork) = (standing::on_disk(&repo)?, standing::in_commit(&repo, fork));
+    let (at_base, ours) = (standing::in_commit(&repo, base), standing::on_disk(&repo)?);
+    if let Some(same) = ours.as_deref().filter(|_| at_base == ours) {
+        return Ok((Gate::new(repo, Config::parse(same)?), None));
+    }
+    let at_fork = standing::in_commit(&repo, fork);
+    let Some(theirs) = at_base.or(at_fork.clone()) else { return Ok((Gate::open(repo)?, None)) };
     let same = |a: &Option<String>, b: &Option<String>| {
         a.as_ref().map(|text| text.replace("\r\n", "\n")) == b.as_ref().map(|text| text.replace("\r\n", "\n"))
     };
@@ -96,12 +98,12 @@ pub fn review(repo: Repo, review: Review, base: Option<String>, progress: Watchi
 pub fn audit(repo: Repo, base: Option<&str>, head: Option<&str>, approved: &[String]) -> Result<Outcome> {
     let gate = Gate::open_leniently(repo);
     let after = match head {
-        Some(head) => gate.tree.named(head, None)?,
+        Some(head) => gate.tree.named(head)?,
         None => gate.observe()?.snapshot,
     };
     let before = match (base, head) {
         (None, None) => gate.tree.committed(&after, None)?,
-        _ => gate.tree.named(&gate.tree.merge_base(base.unwrap_or("HEAD"), head.unwrap_or("HEAD"))?, Some(&after))?,
+        _ => gate.tree.forked_at(&gate.tree.merge_base(base.unwrap_or("HEAD"), head.unwrap_or("HEAD"))?, &after),
     };
     let audit = gate.audit(&gate.tree.change(&before, &after, gate.no_read())?);
     let clean = || Outcome { name: "integrity".into(), kind: Kind::Integrity, ..Outcome::passed() };
@@ -186,7 +188,7 @@ impl Gate {
         let start_of = |now: &Observed| {
             fork.map_or_else(
                 || self.tree.committed(&now.snapshot, None),
-                |fork| self.tree.named(fork, Some(&now.snapshot)),
+                |fork| Ok(self.tree.forked_at(fork, &now.snapshot)),
             )
         };
         let occasion = Occasion {

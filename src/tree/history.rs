@@ -70,17 +70,24 @@ impl Tree {
         self.rebase(&self.at_commit(commit, &now.base), now, |_| false)
     }
 
-    /// The commit `name`, with the submodules that `now` has checked out.
-    pub fn named(&self, name: &str, now: Option<&Snapshot>) -> Result<Snapshot> {
+    /// The commit `name`.
+    pub fn named(&self, name: &str) -> Result<Snapshot> {
         let commit = Git::new(&self.repo.root).commit(name).ok_or_else(|| self.unknown_commit(name))?;
-        Ok(self.at_commit(&commit, &now.map(|now| now.base.clone()).unwrap_or_default()))
+        Ok(self.at_commit(&commit, &Base::default()))
+    }
+
+    /// The commit that [`Tree::merge_base`] gave, with the submodules that `now` has checked out.
+    pub fn forked_at(&self, commit: &str, now: &Snapshot) -> Snapshot {
+        self.at_commit(commit, &now.base)
     }
 
     /// Where `head` branched from `name`.
     pub fn merge_base(&self, name: &str, head: &str) -> Result<String> {
         let git = Git::new(&self.repo.root);
-        let [base, tip] = [name, head].map(|name| git.commit(name).ok_or_else(|| self.unknown_commit(name)));
-        git.line(&["merge-base", &base?, &tip?]).map_err(|_| {
+        git.line(&["merge-base", "--end-of-options", name, head]).map_err(|_| {
+            if let Some(unknown) = [name, head].into_iter().find(|name| git.commit(name).is_none()) {
+                return self.unknown_commit(unknown);
+            }
             let error = Error::usage(format!("`{name}` and `{head}` have no commit in common here"));
             if self.is_shallow() {
                 error.hint(SHALLOW_HINT)

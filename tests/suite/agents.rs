@@ -47,6 +47,11 @@ impl Project {
         count
     }
 
+    /// The same lines, sorted, each followed by a space.
+    pub fn ran(&self) -> String {
+        self.sh("touch ../runs; sort ../runs | tr '\\n' ' '; rm ../runs")
+    }
+
     pub fn lead(&self) -> Actor<'_> {
         Actor { project: self, identity: json!({}) }
     }

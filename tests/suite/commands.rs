@@ -225,14 +225,14 @@ fn each_runs_a_changed_package_and_its_dependents() {
     ])
     .begin();
     for (path, expected) in [
-        ("packages/app/a.js", "app\n"),
+        ("packages/app/a.js", "app "),
         ("CHANGELOG.md", ""),
-        ("packages/core/a.js", "app\ncore\n"),
-        ("shared.json", "app\ncore\nsolo\n"),
+        ("packages/core/a.js", "app core "),
+        ("shared.json", "app core solo "),
     ] {
         project.lead().write(path, "1\n");
         project.stop().tells_person("donegate: t, ");
-        assert_eq!(project.sh("touch ../runs; sort ../runs; rm ../runs"), expected, "after {path}");
+        assert_eq!(project.ran(), expected, "after {path}");
     }
 }
 

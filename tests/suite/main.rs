@@ -20,6 +20,7 @@ mod judge;
 mod kills;
 mod model;
 mod project;
+mod recipes;
 mod report;
 mod require_change;
 mod review;

@@ -18,15 +18,6 @@ fn stop_with_teammates(project: &Project) -> Ran {
     )
 }
 
-fn ran(project: &Project) -> String {
-    project.sh("touch ../runs; sort ../runs | tr '\\n' ' '; rm ../runs")
-}
-
-fn tiers(gate: &str) -> Project {
-    let table = |tier| format!("[check.{tier}]\nrun = 'echo {tier} >> ../runs'\ntier = '{tier}'\ncache = false\n");
-    Project::with(&[("donegate.toml", &(["light", "normal", "full"].map(table).concat() + gate))]).begin()
-}
-
 #[test]
 fn a_subagent_is_held_to_its_own_edits_only() {
     let project = Project::linted("").begin();
@@ -120,84 +111,6 @@ fn two_sessions_in_one_tree_answer_for_their_own_edits() {
     project.lead().write("b.txt", "fine\nstill\n");
     project.stop().tells_person("INHERITED");
     other.hook("Stop", json!({})).blocks_with("a.txt:1");
-}
-
-#[test]
-fn agents_tasks_and_on_choose_the_checks() {
-    let table = |name, filter| format!("[check.{name}]\nrun = 'echo {name} >> ../runs'\ncache = false\n{filter}\n");
-    let config =
-        [table("ui", "agents = ['front*']"), table("api", "tasks = '(?i)endpoint'"), table("rest", "on = ['idle']")]
-            .concat();
-    let project = Project::with(&[("donegate.toml", &config)]).begin();
-    let (front, back) = (project.teammate("frontend"), project.teammate("backend"));
-    front.write("a.txt", "1\n");
-    back.write("b.txt", "1\n");
-    front.complete("1", "Add a button").is_silent();
-    assert_eq!(ran(&project), "ui ");
-    back.complete("2", "Add an Endpoint").is_silent();
-    assert_eq!(ran(&project), "api ");
-    back.idle("Done.").is_silent();
-    assert!(ran(&project).contains("rest"));
-    project.stop().tells_person("ui");
-}
-
-#[test]
-fn a_tasks_wording_cannot_lower_the_tier_of_its_paths() {
-    let project = tiers(
-        "[gate]\nmode = 'tiered'\n[[tier]]\ntasks = '(?i)typo'\nuse = 'light'\n[[tier]]\npaths = ['auth/**']\nuse = 'full'",
-    );
-    for (path, subject, expected) in [
-        ("a", "Fix a typo", "light "),
-        ("b", "Add a thing", "light normal "),
-        ("auth/c", "Fix a typo", "full light normal "),
-    ] {
-        project.lead().write(path, "1\n");
-        project.lead().complete(path, subject).is_silent();
-        assert_eq!(ran(&project), expected, "{subject} in {path}");
-    }
-    project.run("check --tier light").exits(0, "");
-    assert_eq!(ran(&project), "light ");
-}
-
-#[test]
-fn progressive_mode_rises_to_everything() {
-    let project = tiers("[gate]\nmode = 'progressive'");
-    create(&project, &["One", "Two", "Three"]);
-    for (id, expected) in [("1", "light "), ("2", "light normal "), ("3", "full light normal ")] {
-        project.teammate("alice").write(id, "1\n");
-        project.teammate("alice").complete(id, "Work").is_silent();
-        assert_eq!(ran(&project), expected, "task {id}");
-    }
-    project.stop().tells_person("light, normal, full");
-}
-
-#[test]
-fn strict_mode_runs_every_check_at_every_task_and_takes_no_waiver() {
-    let project = tiers("[gate]\nmode = 'strict'\n[[tier]]\ntasks = 'typo'\nuse = 'light'");
-    project.lead().complete("1", "A typo").is_silent();
-    assert_eq!(ran(&project), "full light normal ");
-    project.run("waive skip-123456").exits(2, "strict mode");
-}
-
-#[test]
-fn a_reviewer_and_a_plan_are_held_to_their_sections_and_not_to_the_code() {
-    let more = "[check.report]\nagents = ['*reviewer*']\nsections = ['Findings', 'Severity']\n[check.plan]\non = ['plan']\nsections = ['Risks']";
-    let project = Project::linted(more).begin();
-    project.lead().write("a.txt", "BROKEN\n");
-    let reviewer = project.teammate("code-reviewer");
-    assert!(reviewer.hook("SubagentStart", json!({})).stdout.contains("Findings, Severity"));
-    reviewer.idle("## Findings\nOne thing.").blocks_with("Severity");
-    reviewer.idle("## Findings\nOne thing.\n\n**severity:** low").is_silent();
-    reviewer.idle("Goodbye.").is_silent();
-    let propose = |plan: &str| {
-        project.hook(
-            "PreToolUse",
-            json!({"permission_mode": "plan", "tool_name": "ExitPlanMode", "tool_input": {"plan": plan}}),
-        )
-    };
-    propose("Just do it.").blocks_with("Risks");
-    propose("Do it.\n\n# Risks\nNone to speak of.").is_silent();
-    assert_eq!(project.runs(), 0);
 }
 
 #[test]

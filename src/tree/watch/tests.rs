@@ -65,7 +65,7 @@ fn as_git_sees_it(tree: &Tree) -> String {
     let rebuild = "git ls-files -z >../known; git ls-tree -r -z --name-only HEAD >>../known; export GIT_INDEX_FILE=\"$PWD/../index\"; \
         rm -f ../index; git add -A; xargs -0 -n1 sh -c '[ -L \"$0\" -o -f \"$0\" ] && git add -f \"./$0\"; true' <../known";
     let commit = sh(&tree.repo.root, &format!("{rebuild}; git commit-tree -m all $(git write-tree)"));
-    tree.key(&tree.named(&commit, None).unwrap()).unwrap()
+    tree.key(&tree.named(&commit).unwrap()).unwrap()
 }
 
 #[test]

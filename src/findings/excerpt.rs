@@ -16,6 +16,8 @@ const ROUTINE: usize = 6;
 const MAX_LINE: usize = 320;
 /// Lines worth less are left out even when there is room.
 const WORTH_SHOWING: f32 = 1.5;
+/// Lines worth more bring their neighbours with them.
+const WORTH_CONTEXT: f32 = 5.0;
 
 struct Candidate {
     text: String,
@@ -41,11 +43,12 @@ pub fn excerpt(lines: &[String], budget: usize) -> Vec<String> {
     }
     mark_routine(&mut candidates);
     appraise(&mut candidates);
-    spread(&mut candidates);
+    // With no failure marked, any unusual line may be the one.
+    let is_marked = candidates.iter().any(|line| line.sign == Sign::Alarm);
+    let (leading, least) =
+        if is_marked { (WORTH_CONTEXT, WORTH_SHOWING) } else { (WORTH_CONTEXT * 0.7, WORTH_SHOWING / 3.0) };
+    spread(&mut candidates, leading);
 
-    // With no failure marked, any line may be the one.
-    let least =
-        if candidates.iter().any(|line| line.sign == Sign::Alarm) { WORTH_SHOWING } else { WORTH_SHOWING / 3.0 };
     let mut order: Vec<usize> = (0..candidates.len()).filter(|at| candidates[*at].worth >= least).collect();
     order.sort_by(|a, b| candidates[*b].worth.total_cmp(&candidates[*a].worth));
     let mut room = budget;
@@ -102,7 +105,7 @@ fn shape(line: &Candidate) -> String {
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphabetic() && c != '_').filter(|word| !word.is_empty())
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
 /// A line is routine when many have its shape, unless it lacks the words that nearly all of those
@@ -117,11 +120,16 @@ fn mark_routine(lines: &mut [Candidate]) {
         for word in members.iter().flat_map(|at| words(&lines[*at].text)) {
             *uses.entry(word).or_default() += 1;
         }
+        // A clock's hour is usual for a while too, so a number has to be far more so.
+        let is_usual = |word: &str, uses: usize| {
+            uses * 100 >= members.len() * if word.starts_with(char::is_numeric) { 95 } else { 70 }
+        };
         let usual: Vec<&str> =
-            uses.iter().filter(|(_, uses)| **uses * 10 >= members.len() * 7).map(|(word, _)| *word).collect();
+            uses.iter().filter(|(word, uses)| is_usual(word, **uses)).map(|(word, _)| *word).collect();
         let is_routine = |text: &str| {
+            let is_new = |word: &&str| uses[word] <= 2 && !word.contains(|c: char| c.is_ascii_digit());
             usual.iter().all(|word| text.contains(word))
-                && words(text).filter(|word| uses[word] <= 2).count() * 2 <= words(text).count()
+                && words(text).filter(is_new).count() * 2 <= words(text).count()
         };
         let verdicts: Vec<bool> = members.iter().map(|at| is_routine(&lines[*at].text)).collect();
         members.iter().zip(verdicts).for_each(|(at, routine)| lines[*at].routine = routine);
@@ -161,14 +169,14 @@ fn appraise(lines: &mut [Candidate]) {
         *repeats += 1.0;
         *alike += 1.0;
         // Tools sum up at the end, and a script's last words are often its only complaint.
-        line.worth = if at + 3 >= total { worth.max(5.0) } else { worth };
+        line.worth = if at + 3 >= total { worth.max(WORTH_CONTEXT) } else { worth };
     }
 }
 
 /// A message goes on below its first line, and the name of what failed stands above it.
-fn spread(lines: &mut [Candidate]) {
+fn spread(lines: &mut [Candidate], leading: f32) {
     let own: Vec<f32> = lines.iter().map(|line| line.worth).collect();
-    for (at, worth) in own.iter().copied().enumerate().filter(|(_, worth)| *worth > 5.0) {
+    for (at, worth) in own.iter().copied().enumerate().filter(|(_, worth)| *worth > leading) {
         let indent = lines[at].indent;
         let mut raise = |near: usize, share: f32| {
             let line = &mut lines[near];

@@ -92,6 +92,13 @@ fn applied_rules_hold_in_a_session_that_is_already_running() {
 }
 
 #[test]
+fn a_command_runs_where_its_manifest_is() {
+    let project = Project::with(&[("CLAUDE.md", "Always run `go vet ./...`.\n"), ("api/go.mod", "module api\n")]);
+    project.run("advise --apply").exits(0, "Run `donegate init`");
+    assert_eq!(project.read("donegate.toml"), "[check.vet]\nrun = \"go vet ./...\"\ndir = \"api\"\n");
+}
+
+#[test]
 fn a_broken_config_is_left_alone() {
     let project = project("[check.test]\nrnu = \"true\"\n");
     project.run("advise --apply").exits(2, "donegate.toml:2");

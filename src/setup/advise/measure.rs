@@ -30,6 +30,11 @@ impl Measure {
         Self::new(&["protect"], key, Setting::Entries(vec![entry.to_owned()]))
     }
 
+    /// Another key of the same table.
+    pub(super) fn beside(&self, key: &str, setting: Setting) -> Self {
+        Self { table: self.table.clone(), key: key.to_owned(), setting }
+    }
+
     /// Whether its table is there, or would lie in an inline table, which no later header may extend.
     fn has_place_in(&self, document: &DocumentMut) -> bool {
         let mut item = document.as_item();

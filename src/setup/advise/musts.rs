@@ -183,6 +183,8 @@ fn is_check(command: &str) -> bool {
     let has = |list: &str| command.split(|c: char| !c.is_alphanumeric()).any(|word| is_one_of(word, list));
     let has_placeholder =
         command.contains(['<', '[', '{', '…']) || command.contains("path/to") || command.contains(" ...");
-    let is_runnable = is_command(command) || command.split(' ').next().is_some_and(|program| program.contains('/'));
+    // `/validate` is the agent's own slash command, not a program.
+    let is_runnable = is_command(command)
+        || command.split(' ').next().is_some_and(|program| program.contains('/') && !program.starts_with('/'));
     is_runnable && (has(CHECKING) || command.contains("pre-commit")) && !has(NOT_CHECKING) && !has_placeholder
 }

@@ -238,7 +238,7 @@ fn git_habit(mut cursor: Cursor) -> Option<Vec<String>> {
     cursor.skip("the");
     let branches = cursor.list(|cursor| {
         let names = cursor.next_if(|token| Some(token.text.trim_start_matches("origin/")))?;
-        names.split('/').all(|name| is_one_of(name, "main master develop production")).then_some(names)
+        names.split('/').all(|name| is_one_of(name, "main master develop staging production")).then_some(names)
     });
     cursor.skip("branch|branches");
     let commands = branches.iter().flat_map(|names| names.split('/')).map(|branch| format!("{push} origin {branch}"));

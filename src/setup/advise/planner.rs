@@ -15,6 +15,9 @@ const LAUNCHERS: &str =
     "npm pnpm yarn bun make just mise task cargo go ruff composer dotnet swift flutter dart mix bash sh";
 /// Up to this size, a rule may be about a file that is yet to come.
 const FILES_IN_A_NEW_PROJECT: usize = 50;
+/// Programs that work only in a folder with one of these files.
+const MANIFESTS: [(&str, &[&str]); 3] =
+    [("npm pnpm yarn bun", &["package.json"]), ("cargo", &["Cargo.toml"]), ("go", &["go.mod", "go.work"])];
 /// Lock files, and the programs that rightly rewrite them.
 const LOCK_FILES: [(&str, &str); 9] = [
     ("package-lock.json", "npm"),
@@ -126,11 +129,13 @@ impl<'a> Planner<'a> {
     }
 
     fn run(&mut self, command: &str, paths: &[String], role: Option<&str>) -> Standing {
-        let fit = detect::fit_to_check(self.survey, command);
+        let Some(dir) = self.folder_for(command) else { return Standing::Judgement };
+        let fit = detect::fit_to_check(self.survey, dir, command);
         let wanted = [command, fit.as_deref().unwrap_or(command)].map(steps);
         let running = |step: &Vec<&str>| {
             self.binding_checks().find(|(_, check)| {
-                check.dir.is_none() && check.run.as_deref().is_some_and(|run| steps(run).contains(step))
+                check.dir.as_deref().unwrap_or_default() == dir
+                    && check.run.as_deref().is_some_and(|run| steps(run).contains(step))
             })
         };
         if let Some(checks) = wanted.iter().find_map(|steps| steps.iter().map(running).collect::<Option<Vec<_>>>())
@@ -151,7 +156,27 @@ impl<'a> Planner<'a> {
             _ => "verify",
         };
         let subject = format!("run {:?} {paths:?}", wanted[1]);
-        self.once(subject, |this| this.check(role.unwrap_or(name), "run", Setting::Text(run), paths))
+        self.once(subject, |this| {
+            let mut measures = this.check(role.unwrap_or(name), "run", Setting::Text(run), paths);
+            measures.extend((!dir.is_empty()).then(|| measures[0].beside("dir", Setting::Text(dir.to_owned()))));
+            measures
+        })
+    }
+
+    /// Where `command` finds its manifest. Nothing if that could be one of several folders.
+    fn folder_for(&self, command: &str) -> Option<&'a str> {
+        let program = command.split(' ').next().unwrap_or_default();
+        let Some((_, manifests)) = MANIFESTS.iter().find(|(programs, _)| is_one_of(program, programs)) else {
+            return Some("");
+        };
+        match self.survey.outermost_with(manifests)[..] {
+            _ if command.contains("--prefix") || command.contains(" -C") || command.contains("--manifest-path") => {
+                Some("")
+            }
+            [] => Some(""),
+            [only] => Some(only),
+            _ => None,
+        }
     }
 
     /// "Always run the tests": the check that `init` would write for it.

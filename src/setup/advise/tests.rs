@@ -68,6 +68,7 @@ fn conditions_descriptions_and_matters_of_taste_do_not() {
         "Always run `pytest <file>` before committing.",
         "Run `make test` before a release.",
         "Always prefer small functions.",
+        "Run `/validate` before you finish.",
         "Never use `python -m` directly.",
         "Always run the tests with `pytest -x`.",
         "Don't mix test APIs.",

@@ -51,16 +51,20 @@ fn proposals(survey: &Survey, dir: &str, each: &[String]) -> Vec<Proposal> {
     let locked = if survey.has(dir, "Cargo.lock") { " --locked" } else { "" };
     let workspace = if each.is_empty() { "" } else { " --workspace" };
     let uses = |tool: &str| survey.automation.contains(tool);
+    // Benchmarks on the built-in harness do not compile on the stable toolchain.
+    let mut benchmarks = survey.files_under(dir).filter(|path| path.contains("benches/") && path.ends_with(".rs"));
+    let targets =
+        if benchmarks.any(|path| survey.read(dir, path).contains("#![feature(")) { "--tests" } else { "--all-targets" };
     let has_tests = has_tests(survey, dir);
     let test = Proposal::new(Role::Test, format!("cargo test{locked} --no-fail-fast")).each(each);
     let mut proposals = vec![test.needing_tests(has_tests)];
 
-    let clippy = Proposal::new(Role::Lint, format!("cargo clippy{locked}{workspace} --all-targets -- -D warnings"));
+    let clippy = Proposal::new(Role::Lint, format!("cargo clippy{locked}{workspace} {targets} -- -D warnings"));
     let has_clippy =
         uses("clippy") || manifest.contains("lints.clippy") || survey.has_any(dir, &["clippy.toml", ".clippy.toml"]);
     proposals.push(if has_clippy { clippy } else { clippy.offered("To fail on Clippy's warnings") });
     if !has_tests && !has_clippy {
-        proposals.push(Proposal::new(Role::Build, format!("cargo check{locked}{workspace} --all-targets")));
+        proposals.push(Proposal::new(Role::Build, format!("cargo check{locked}{workspace} {targets}")));
     }
 
     if uses("cargo fmt")

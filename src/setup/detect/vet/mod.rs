@@ -49,11 +49,11 @@ impl fmt::Display for Hazard {
 /// `None` if it is fit as it is; otherwise the text to run in its place.
 type Vetted = Result<Option<String>, Hazard>;
 
-/// `command`, to be run at the root, as a check can use it.
-pub fn fit_to_check(survey: &Survey, command: &str) -> Result<String, Hazard> {
-    let globs = node::workspace_globs(survey.root).unwrap_or_default();
-    let (members, _) = survey.members("", &globs, "package.json");
-    Ok(Vetter::new(survey, &members).shell("", command)?.unwrap_or_else(|| command.to_owned()))
+/// `command`, to be run in `dir`, as a check can use it.
+pub fn fit_to_check(survey: &Survey, dir: &str, command: &str) -> Result<String, Hazard> {
+    let globs = node::workspace_globs(&survey.root.join(dir)).unwrap_or_default();
+    let (members, _) = survey.members(dir, &globs, "package.json");
+    Ok(Vetter::new(survey, &members).shell(dir, command)?.unwrap_or_else(|| command.to_owned()))
 }
 
 /// Vets one script or target, and keeps what it learns on the way.

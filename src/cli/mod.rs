@@ -67,6 +67,8 @@ enum Command {
     Uninstall(uninstall::Args),
     /// Cut a tool's output, given on stdin, to the 2 KB that explain its failure
     Distill,
+    /// Print the JSON Schema of donegate.toml, for editors
+    Schema,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -100,6 +102,7 @@ fn run(command: Command) -> Result<u8> {
         Command::Advise(args) => advise::run(args),
         Command::Uninstall(args) => uninstall::run(args),
         Command::Distill => distill::run(),
+        Command::Schema => output::print(&format!("{:#}", crate::config::schema())).map(|()| 0),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "donegate", &mut script);

@@ -4,6 +4,7 @@ mod check;
 mod compare;
 mod globs;
 mod parse;
+mod schema;
 mod validate;
 mod values;
 
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use check::{Check, Coverage, Kind, Lens, Moment, Review, Screenshot, Tier};
 pub use globs::Globs;
+pub use schema::schema;
 pub use values::{Pattern, Timeout, Viewport};
 
 use crate::host::Host;

@@ -1,4 +1,9 @@
-// Runs in the page: brings it to rest, and gives the boxes of `selector` and `masks` from the page's top left.
+/* oxlint-disable no-unused-expressions -- the caller wraps this function in a call */
+/**
+ * Runs in the page: brings it to rest, and gives the boxes of `selector` and `masks` from the page's top left.
+ * @param {string | null} selector
+ * @param {string[]} masks
+ */
 async (selector, masks) => {
   for (const css of selector ? [selector, ...masks] : masks) {
     try {
@@ -8,7 +13,8 @@ async (selector, masks) => {
     }
   }
   await Promise.race([document.fonts.ready, new Promise((done) => setTimeout(done, 5000))]);
-  document.activeElement?.style?.setProperty("caret-color", "transparent", "important");
+  const focused = /** @type {HTMLElement | null} */ (document.activeElement);
+  focused?.style?.setProperty("caret-color", "transparent", "important");
   for (const animation of document.getAnimations()) {
     try {
       animation.finish();
@@ -16,6 +22,7 @@ async (selector, masks) => {
       animation.cancel(); // It has no end.
     }
   }
+  /** @param {string} css */
   const boxes = (css) =>
     [...document.querySelectorAll(css)]
       .map((element) => element.getBoundingClientRect())

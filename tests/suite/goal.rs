@@ -2,6 +2,7 @@
 
 use crate::model::{Model, answer, met, not_met};
 use crate::project::Project;
+use crate::review::is_released;
 
 const PASSING: &str = "[check.lint]\nrun = \"true\"\n";
 
@@ -13,13 +14,6 @@ fn with_goal(goal: &str, config: &str, files: &[(&str, &str)]) -> Project {
     project.start_session();
     project.prompt("Go on.");
     project
-}
-
-#[track_caller]
-fn is_released(project: &Project) {
-    let stop = project.stop();
-    assert!(stop.block().is_none(), "{stop}");
-    project.run("status").exits(0, "");
 }
 
 #[test]
@@ -118,4 +112,30 @@ fn a_vague_requirement_is_pointed_out_and_is_never_green_without_proof() {
     project.stop();
     project.stop();
     project.run("status").exits(3, "vague");
+}
+
+#[test]
+fn a_named_test_that_is_skipped_proves_nothing() {
+    let test = "import pytest\n\n@pytest.mark.skip\ndef test_tax():\n    assert 0\n";
+    let project = with_goal("--spec SPEC.md", PASSING, &[("SPEC.md", "- `test_tax` passes\n"), ("test_cart.py", test)]);
+    project.stop();
+    project.stop();
+    project.run("status").exits(3, "proved nothing");
+}
+
+#[test]
+fn named_tests_are_run_in_go_and_unittest_too() {
+    let python = "import unittest\n\nclass Cart(unittest.TestCase):\n    def test_tax(self): pass\n    def test_other(self): self.fail()\n";
+    let files = [
+        ("SPEC.md", "- `TestAdds` passes\n- `test_tax` passes\n- `tests/test_cart.py::Cart::test_tax` passes\n"),
+        ("go.mod", "module sums\n"),
+        (
+            "sum/sum_test.go",
+            "package sum\nimport \"testing\"\nfunc TestAdds(t *testing.T) {}\nfunc TestAddsMore(t *testing.T) { t.Fail() }\n",
+        ),
+        ("tests/test_cart.py", python),
+    ];
+    let config = "[check.py]\nrun = \"python3 -m unittest discover\"\non = [\"manual\"]\n";
+    let go_cache = concat!(env!("CARGO_TARGET_TMPDIR"), "/go-cache");
+    is_released(&with_goal("--spec SPEC.md", config, &files).env("GOCACHE", go_cache));
 }

@@ -26,7 +26,7 @@ fn average_is_met() -> serde_json::Value {
 }
 
 #[track_caller]
-fn is_released(project: &Project) {
+pub fn is_released(project: &Project) {
     let stop = project.stop();
     assert!(stop.block().is_none(), "{stop}");
     project.run("status").exits(0, "");

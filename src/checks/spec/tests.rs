@@ -90,7 +90,8 @@ fn requirements_are_read_in_each_form_that_people_write() {
 }
 
 #[test]
-fn a_spec_saved_on_windows_reads_the_same() {
+fn a_spec_saved_on_windows_or_pasted_from_a_page_reads_the_same() {
+    assert_eq!(listed(&SPEC.replace("- ", "-\u{a0}")), listed(SPEC));
     assert_eq!(listed(&format!("\u{feff}{}", SPEC.replace('\n', "\r\n"))), listed(SPEC));
 }
 

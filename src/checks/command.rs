@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use super::{Outcome, Status};
 use crate::config::Globs;
-use crate::exec::{self, Ending, Stream};
-use crate::findings::{self, FindingKind, Place, Reader, Reading};
+use crate::exec::{self, Ending, LastStep, Stream};
+use crate::findings::{self, Counts, FindingKind, Place, Reader, Reading};
 use crate::secrets::Secrets;
 use crate::store::logs::Log;
 use crate::{platform, text, tree};
@@ -82,9 +82,11 @@ impl Command<'_> {
             log.write(masked);
             reader.feed(masked);
         };
-        let mut ending = Ok(Ending::Exited(0));
+        let (mut ending, mut stopped_early) = (Ok(Ending::Exited(0)), false);
         for script in scripts {
-            let mut process = exec::shell(script, self.root, &folder);
+            let last_step = LastStep::watch(script, self.log_dir.join(format!("{}.step", self.file_stem)));
+            let mut process =
+                exec::shell(&last_step.as_ref().map_or(script.clone(), |step| step.wrap(script)), self.root, &folder);
             process.command.envs(self.env).env(CHECKING_VARIABLE, self.root);
             process.split_streams = stdout.is_some();
             let this = process.run(deadline, &mut |stream, bytes| {
@@ -95,6 +97,10 @@ impl Command<'_> {
                 }
                 masking.get_or_insert_with(|| (self.secrets)().stream()).push(bytes, &mut keep);
             });
+            if !matches!(this, Ok(Ending::Exited(0))) {
+                stopped_early |= last_step.is_some_and(|step| !step.was_the_end_of(script))
+                    || findings::stops_at_first_failure(script);
+            }
             let goes_on = matches!(this, Ok(Ending::Exited(_)));
             if !goes_on || matches!(ending, Ok(Ending::Exited(0))) {
                 ending = this;
@@ -106,6 +112,7 @@ impl Command<'_> {
         masking.iter_mut().for_each(|masking| masking.finish(&mut keep));
         let exit_code = if let Ok(Ending::Exited(code)) = ending { Some(code) } else { None };
         let mut reading = reader.finish(exit_code);
+        reading.partial |= stopped_early;
         if exit_code == Some(0) {
             // A suite may print other runners' failures, as tests of test tools do. Its exit code rules.
             reading.findings.clear();
@@ -165,7 +172,7 @@ impl Command<'_> {
         let file_stem = format!("{}-retry", self.file_stem);
         let second = Command { file_stem: &file_stem, secrets: &|| (self.secrets)(), ..*self }.run(&again, None);
         first.duration_ms += second.duration_ms;
-        let ran_them = second.reading.counts.is_none_or(|counts| counts.ran == 0 || counts.ran >= fresh.len() as u64);
+        let ran_them = second.reading.counts.is_none_or(|counts| counts.at_least || counts.ran >= fresh.len() as u64);
         let is_conclusive = second.status == Status::Passed
             || (second.status == Status::Failed
                 && !second.reading.partial
@@ -235,15 +242,7 @@ impl Command<'_> {
                 .map_err(|error| format!("{path}: {}", error.one_line()))?;
             reported.findings.extend(one.findings);
             reported.partial |= one.partial;
-            if let Some(counts) = one.counts {
-                let sum = reported.counts.get_or_insert_default();
-                (sum.ran, sum.passed, sum.failed, sum.skipped) = (
-                    sum.ran + counts.ran,
-                    sum.passed + counts.passed,
-                    sum.failed + counts.failed,
-                    sum.skipped + counts.skipped,
-                );
-            }
+            reported.counts = reported.counts.into_iter().chain(one.counts).reduce(Counts::plus);
         }
         reading.counts = reported.counts.or(reading.counts);
         // A failed command with a clean report failed for some other reason, which only its output has.

@@ -1,5 +1,6 @@
 //! One module per kind of check, each giving an [`Outcome`].
 
+pub mod attendance;
 pub mod command;
 mod context;
 pub mod coverage;

@@ -53,7 +53,7 @@ fn may_hold_tests(path: &str) -> bool {
     integrity::is_test_path(path) || path.ends_with(".rs")
 }
 
-fn changes_source(change: &dyn Sources, path: &str) -> bool {
+pub(super) fn changes_source(change: &dyn Sources, path: &str) -> bool {
     let only_tests = || {
         change
             .before(path)

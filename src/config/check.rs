@@ -96,6 +96,13 @@ impl Kind {
     }
 }
 
+impl Kind {
+    /// Whether its failures may come from anyone's edit. The other kinds look only at one agent's change.
+    pub fn is_about_code(self) -> bool {
+        matches!(self, Self::Command | Self::Expect | Self::Screenshot)
+    }
+}
+
 impl Check {
     pub fn kind(&self) -> Kind {
         self.kind_keys().next().map_or(Kind::Command, |(_, kind)| kind)

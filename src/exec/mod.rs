@@ -3,7 +3,9 @@
 mod process;
 mod schedule;
 mod shell;
+mod steps;
 
 pub use process::{Ending, GIT_VARIABLES, Process, Running, Stream, catch_termination, interrupted};
 pub use schedule::{Step, run_all};
 pub use shell::{quote, search_path, shell, substitute};
+pub use steps::LastStep;

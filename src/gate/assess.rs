@@ -99,19 +99,23 @@ impl Gate {
             progress,
             aftermath,
         };
-        let mut built_in = Vec::new();
+        let is_whole_gate = protect.is_some();
+        let protect = protect.and_then(|outcome| self.present(Kind::Protect, outcome, waivers));
+        let mut audit = if is_whole_gate { self.remembered_audit(change, &tree_key) } else { Some(Outcome::passed()) };
         let done = thread::scope(|scope| {
-            let remembered =
-                if protect.is_some() { self.remembered_audit(change, &tree_key) } else { Some(Outcome::passed()) };
-            let auditing = remembered.ok_or_else(|| scope.spawn(|| self.audit_and_remember(change, &tree_key)));
+            let auditing = audit.is_none().then(|| scope.spawn(|| self.audit_and_remember(change, &tree_key)));
             runner.run(|| {
                 let crashed = |_| Outcome::unverified("donegate itself crashed on this change; please report it");
-                let audit = auditing.or_else(|thread| thread.join()).unwrap_or_else(crashed);
-                built_in.extend(self.present(Kind::Integrity, audit, waivers));
-                built_in.extend(protect.and_then(|outcome| self.present(Kind::Protect, outcome, waivers)));
-                built_in.iter().all(|outcome| outcome.status < Status::Unverified)
+                audit = audit.take().or_else(|| Some(auditing?.join().unwrap_or_else(crashed)));
+                let integrity = audit.clone().and_then(|audit| self.present(Kind::Integrity, audit, waivers));
+                integrity.iter().chain(&protect).all(|outcome| outcome.status < Status::Unverified)
             })
         });
+        // Where the syntax has shown the trick already, its outcome says nothing new.
+        if let Some(audit) = audit.as_mut().filter(|audit| audit.status == Status::Passed && is_whole_gate) {
+            self.audit_outcomes(&runner, &done, audit);
+        }
+        let built_in = audit.and_then(|audit| self.present(Kind::Integrity, audit, waivers)).into_iter().chain(protect);
         let mut assessment = Assessment { tier: plan.tier, ..Assessment::default() };
         for mut one in done {
             let name = &one.run.outcome.name;

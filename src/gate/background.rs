@@ -9,11 +9,12 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::assess::Question;
+use super::examine::Manner;
 use super::keys::{Keys, Reach};
 use super::kinds::Brief;
 use super::runner::Past;
-use super::scope::{Manner, Subject};
 use super::sitting::Sitting;
+use super::subject::Subject;
 use super::{Gate, lifecycle, standing};
 use crate::config::{Config, Moment};
 use crate::error::Result;
@@ -146,7 +147,7 @@ pub fn perform(repo: Repo, job: Job) -> Result<()> {
         let agent = agent.clone().zip(name.clone()).map(|(id, name)| Agent { id, name, is_teammate: false });
         let moments =
             if agent.is_some() { &[Moment::Subagent, Moment::Task, Moment::Idle][..] } else { &[Moment::Stop] };
-        let subject = Subject { agent: agent.as_ref(), moments, task: None, message: "", running: &[], goal: None };
+        let subject = Subject::new(agent.as_ref(), moments, "");
         return gate
             .examine(
                 &sitting,

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Gate;
-use crate::checks::{Outcome, Status, protect};
+use super::runner::{Done, Runner};
+use crate::checks::{Outcome, Status, attendance, protect};
 use crate::config::{Kind, Mode};
 use crate::findings::Finding;
 use crate::tree::{Change, Snapshot, Sources};
@@ -39,6 +40,29 @@ impl Gate {
         let audit = integrity::audit(change);
         let duration_ms = began.elapsed().as_millis() as u64;
         self.masked(Outcome { notices: audit.notices, duration_ms, ..Outcome::from_findings(audit.blocking) })
+    }
+
+    /// Adds to `audit` what the checks' runs show, beside their runs from before the change.
+    pub(super) fn audit_outcomes(&self, runner: &Runner, done: &[Done], audit: &mut Outcome) {
+        let ran_tests = |one: &Done| one.whole_key.is_some() && one.run.outcome.reading.counts.is_some();
+        for (index, one) in done.iter().enumerate().filter(|(_, one)| self.config.gate.integrity && ran_tests(one)) {
+            let (Some(before), now) = (runner.exact_baseline(index), &one.run.outcome) else { continue };
+            let has_failed = runner
+                .past
+                .session
+                .and_then(|session| session.history.get(&now.name))
+                .is_some_and(|history| history.has_failed);
+            let found = attendance::compare(&before, now, has_failed || before.status == Status::Failed, runner.change);
+            audit.reading.findings.extend(found.blocking);
+            let is_news = |notice: &Finding| {
+                audit.notices.is_empty()
+                    || notice.path.is_some() && audit.notices.iter().all(|known| known.path != notice.path)
+            };
+            audit.notices.extend(found.notices.into_iter().filter(is_news).collect::<Vec<_>>());
+        }
+        if !audit.reading.findings.is_empty() {
+            audit.status = Status::Failed;
+        }
     }
 
     pub(super) fn protected_files(

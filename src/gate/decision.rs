@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::scope::{Examination, Subject, is_about_code};
+use super::examine::Examination;
+use super::subject::Subject;
 use crate::checks::{Outcome, Status};
 use crate::config::{Config, Kind, Moment};
+use crate::findings::FindingKind;
 use crate::store::record::GateEnding;
 use crate::store::session::{MemberState, Session, TaskProgress};
 use crate::verdict::{Charge, Patience, Step};
@@ -83,7 +85,7 @@ pub(super) fn decide(
     }
     if step != Step::Block {
         for outcome in
-            run.checks.iter().filter(|outcome| outcome.status == Status::Failed && is_about_code(outcome.kind))
+            run.checks.iter().filter(|outcome| outcome.status == Status::Failed && outcome.kind.is_about_code())
         {
             session
                 .left_red
@@ -100,8 +102,11 @@ pub(super) fn decide(
 
 /// Notes when each check passed and each failure appeared, which later tells whose a failure is.
 pub(super) fn remember(session: &mut Session, examination: &Examination, seen_at: u64) {
-    for outcome in
-        examination.run.checks.iter().filter(|outcome| is_about_code(outcome.kind) && outcome.status != Status::Skipped)
+    for outcome in examination
+        .run
+        .checks
+        .iter()
+        .filter(|outcome| outcome.kind.is_about_code() && outcome.status != Status::Skipped)
     {
         let history = session.history.entry(outcome.name.clone()).or_default();
         let whole_key = examination.assessment.whole_keys.get(&outcome.name);
@@ -109,10 +114,9 @@ pub(super) fn remember(session: &mut Session, examination: &Examination, seen_at
             outcome.reading.findings.iter().chain(&outcome.inherited).map(|finding| &finding.id).collect();
         if outcome.status == Status::Passed && history.passed_at < seen_at {
             history.failing_since.retain(|_, since| *since > seen_at);
-            // A failure that has been mended once is new if it comes back.
-            if let Some(key) = whole_key {
+            if whole_key.is_some() {
                 history.passed_at = seen_at;
-                session.baselines.insert(outcome.name.clone(), vec![key.clone()]);
+                session.has_passed.insert(outcome.name.clone());
             }
         }
         if matches!(outcome.status, Status::Passed | Status::Inherited)
@@ -121,6 +125,7 @@ pub(super) fn remember(session: &mut Session, examination: &Examination, seen_at
             session.left_red.get_mut(&outcome.name).into_iter().for_each(|red| red.retain(|id| failing.contains(id)));
             session.left_red.retain(|_, red| !red.is_empty());
         }
+        history.has_failed |= outcome.reading.findings.iter().any(|finding| finding.kind == FindingKind::Test);
         for id in failing {
             history.failing_since.entry(id.clone()).or_insert(seen_at);
         }

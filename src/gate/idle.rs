@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::Gate;
-use super::scope::Subject;
 use super::sitting::Sitting;
+use super::subject::Subject;
 use crate::checks::{Outcome, Status};
 use crate::config::Check;
 use crate::store::logs;

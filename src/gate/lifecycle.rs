@@ -91,17 +91,18 @@ impl Gate {
     /// the checks that have no record on it. Gives a line on those that are on record as failing.
     fn take_baselines(&self, sitting: &mut Sitting) -> Result<Option<String>> {
         self.tree.keep_contents(&sitting.now.snapshot, self.no_read(), |text| self.mask(text));
+        sitting.session.start_has_moved = false;
         let plan = self.plan(&every_check());
         let keys =
             Keys::new(self, &plan, &sitting.now.ignored_inputs, Reach::ThisWorkTree).all(&sitting.now.snapshot)?;
         let (mut on_record, mut is_missing) = (Vec::new(), false);
         let (_, saved) = sitting.update(|session| {
+            let had_passed = std::mem::take(&mut session.has_passed);
+            session.start_has_moved = false;
             for (job, keys) in plan.jobs.iter().zip(keys) {
                 let slot = results::slot(self.repo(), &job.name);
-                let earlier = session
-                    .baselines
-                    .remove(&job.name)
-                    .unwrap_or_else(|| slot.recorded_whole.into_iter().chain(slot.recorded).collect());
+                let noted = session.baselines.remove(&job.name).filter(|_| !had_passed.contains(&job.name));
+                let earlier = noted.unwrap_or_else(|| slot.recorded_whole.into_iter().chain(slot.recorded).collect());
                 match results::get(self.repo(), &keys.whole) {
                     Some(run) => on_record.push(run.outcome),
                     None => is_missing |= self.wants_baseline(job),

@@ -3,10 +3,11 @@
 use std::time::{Duration, Instant};
 
 use super::assess::Question;
+use super::examine::Manner;
 use super::kinds::Brief;
 use super::outputs::Observed;
 use super::runner::{Past, Progress};
-use super::scope::{Manner, Subject};
+use super::subject::Subject;
 use super::{Gate, caller, decision, standing};
 use crate::checks::command::{self, CHECKING_VARIABLE};
 use crate::checks::{Outcome, Status, protect};
@@ -143,8 +144,7 @@ impl Gate {
             Some(agent) if agent.is_teammate => &[Moment::Idle, Moment::Task],
             Some(_) => &[Moment::Subagent],
         };
-        let subject =
-            Subject { agent: caller.agent.as_ref(), moments, task: None, message: "", running: &[], goal: None };
+        let subject = Subject::new(caller.agent.as_ref(), moments, "");
         let deadline = Instant::now() + LONGEST_RUN;
         let manner = Manner {
             origin: Origin::Manual,
@@ -208,7 +208,7 @@ impl Gate {
         let change = self.tree.change(&start, &now.snapshot, self.no_read())?;
         let protect =
             request.names.is_empty().then(|| self.protect_alone(&change, &now.snapshot, fork.is_some(), config_change));
-        let past = Past { start: fork.map(|_| &start), ..Past::default() };
+        let past = Past { start: fork.map(|_| &start), is_exact: true, ..Past::default() };
         let memory_dir = self
             .repo()
             .tree_dir()

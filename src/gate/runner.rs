@@ -1,29 +1,25 @@
-//! Performs a plan: the cache, one run per key, the order of jobs, and blame. The same for all kinds.
+//! Performs a plan: the order of jobs, and blame. The same for all kinds.
 
-use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
 
+use super::Gate;
 use super::keys::{JobKeys, Keys};
 use super::kinds::Brief;
 use super::outputs::Aftermath;
 use super::sharing::Sharing;
-use super::{Gate, background};
 use crate::checks::command::NO_TESTS;
 use crate::checks::{Outcome, Status, repro};
 use crate::config::{Kind, Mode};
 use crate::error::Result;
+use crate::exec;
 use crate::plan::{Job, Plan};
-use crate::store::results::{self, Origin, Run, Turn};
-use crate::store::{logs, prune};
+use crate::store::results::{self, Origin, Run};
+use crate::store::session::Session;
 use crate::tree::{Change, Snapshot};
 use crate::verdict::Blame;
-use crate::{exec, files};
-
-/// A failure that another agent's gate has just seen is not run again for this long.
-const FRESH_FAILURE_NS: u64 = 5_000_000_000;
 
 pub enum Progress<'a> {
     Started(&'a str),
@@ -33,11 +29,11 @@ pub enum Progress<'a> {
 /// What is known from before the change.
 #[derive(Default)]
 pub(super) struct Past<'a> {
-    /// For each job, keys of runs, the most exact first.
-    pub baselines: Option<&'a BTreeMap<String, Vec<String>>>,
-    /// The tree before the change, for jobs that have no such keys.
+    pub session: Option<&'a Session>,
+    /// The tree before the change, for jobs that the session has no baseline for.
     pub start: Option<&'a Snapshot>,
-    pub left_red: Option<&'a BTreeMap<String, BTreeSet<String>>>,
+    /// The change is all that lies between the baseline's tree and this one.
+    pub is_exact: bool,
     /// A result that has stood since before this moment is not the agent's doing.
     pub first_write: u64,
     /// Since this moment no tool call has ended and this agent has not been gated.
@@ -182,42 +178,8 @@ impl<'a> Runner<'a> {
         Ok(files)
     }
 
-    /// Whether the job's result depends on its inputs alone.
-    fn is_keyed(job: &Job) -> bool {
-        job.check.run.is_some() || job.check.screenshot.as_ref().is_some_and(|page| page.serve.is_some())
-    }
-
-    pub fn may_reuse(&self, job: &Job) -> bool {
-        self.use_cache && Self::is_keyed(job) && !(self.brief.accept && job.check.own_files().next().is_some())
-    }
-
-    fn cached(&self, index: usize) -> Option<Done> {
-        let (job, keys, repo) = (&self.plan.jobs[index], &self.job_keys[index], self.gate.repo());
-        if !self.may_reuse(job) || job.check.cache == Some(false) {
-            return None;
-        }
-        let pass = |key: &String| results::get(repo, key).filter(Run::is_clean_pass).map(|run| (key.clone(), run));
-        let (key, mut run) = pass(&keys.whole).or_else(|| pass(&keys.exact).filter(|_| keys.exact != keys.whole))?;
-        // What a build leaves behind is of its last run, which may have been on another tree.
-        let mut fed = self
-            .plan
-            .jobs
-            .iter()
-            .enumerate()
-            .filter(|(_, other)| other.needs.contains(&index) && Self::is_keyed(other))
-            .peekable();
-        let must_build = fed.peek().is_some()
-            && results::slot(repo, &job.name).begun != key
-            && fed.any(|(other, _)| self.cached(other).is_none());
-        if must_build || run.reports.values().any(|copy| !logs::dir(repo).join(copy).exists()) {
-            return None;
-        }
-        run.outcome.cached = true;
-        Some(Done { run, whole_key: (key == keys.whole).then_some(key), ..Done::default() })
-    }
-
     fn resolve(&self, index: usize, done: &[OnceLock<Done>]) -> Done {
-        let (job, keys) = (&self.plan.jobs[index], &self.job_keys[index]);
+        let job = &self.plan.jobs[index];
         let needed: Vec<&Done> = job.needs.iter().filter_map(|need| done[*need].get()).collect();
         let is_in_the_way =
             |outcome: &&Outcome| outcome.status >= Status::Unverified || outcome.reason.starts_with("it waits for");
@@ -232,7 +194,7 @@ impl<'a> Runner<'a> {
         {
             return Outcome::skipped(format!("it waits for {}, which did not pass", need.name)).into();
         }
-        let baseline = self.baseline(job, keys);
+        let baseline = self.baseline(index);
         let mut one = match Self::is_keyed(job) {
             true => self.cached(index).unwrap_or_else(|| self.run_in_turn(index, baseline.as_ref())),
             false => Outcome::passed().into(),
@@ -250,136 +212,36 @@ impl<'a> Runner<'a> {
     }
 
     fn blame(&self, job: &Job, outcome: &mut Outcome, baseline: Option<&Outcome>) {
-        let left_red = self.past.left_red.and_then(|red| red.get(&job.name));
+        let left_red = self.past.session.and_then(|session| session.left_red.get(&job.name));
+        // A failure that has been mended once is new if it comes back.
+        let baseline =
+            baseline.filter(|_| self.past.session.is_none_or(|session| !session.has_passed.contains(&job.name)));
         let edited_test = |failure: &_| repro::is_edited_test(self.change, failure);
         Blame { baseline, left_red, edited_test: &edited_test, strict: self.gate.config.gate.mode == Mode::Strict }
             .apply(outcome);
     }
 
-    fn baseline(&self, job: &Job<'a>, keys: &JobKeys) -> Option<Outcome> {
-        let noted = self.past.baselines.and_then(|baselines| baselines.get(&job.name)).cloned();
-        let candidates = noted.or_else(|| Some(vec![self.keys.of(job, self.past.start?).ok()?.whole]))?;
+    /// The job's latest run from before the change.
+    fn baseline(&self, index: usize) -> Option<Outcome> {
+        self.baseline_keys(index).iter().find_map(|key| self.earlier_run(index, key))
+    }
+
+    /// The same, only if the change is all that has happened since.
+    pub fn exact_baseline(&self, index: usize) -> Option<Outcome> {
+        self.earlier_run(index, self.baseline_keys(index).first().filter(|_| self.past.is_exact)?)
+    }
+
+    fn baseline_keys(&self, index: usize) -> Vec<String> {
+        let job = &self.plan.jobs[index];
+        let noted = self.past.session.and_then(|session| session.baselines.get(&job.name)).cloned();
+        noted.or_else(|| Some(vec![self.keys.of(job, self.past.start?).ok()?.whole])).unwrap_or_default()
+    }
+
+    fn earlier_run(&self, index: usize, key: &str) -> Option<Outcome> {
         // Under the key that is about to run, the record may be of this very change.
-        let is_earlier = |key: &String, run: &Run| {
-            (*key != keys.whole && *key != keys.exact) || run.same_since < self.past.first_write
-        };
-        candidates
-            .iter()
-            .find_map(|key| results::get(self.gate.repo(), key).filter(|run| is_earlier(key, run)))
-            .map(|run| run.outcome)
-    }
-
-    /// Whether a run that is no cache hit is so fresh that it stands for ours.
-    fn may_share(&self, run: &Run) -> bool {
-        let nothing_since = run.started_at > self.past.quiet_since;
-        match &run.origin {
-            _ if run.finished_at > self.snapshot.taken_at => true,
-            _ if self.origin == Origin::Baseline => true,
-            _ if self.origin == Origin::Manual => false,
-            Origin::Eager => nothing_since,
-            Origin::Gate(_) => nothing_since && run.finished_at + FRESH_FAILURE_NS > self.snapshot.taken_at,
-            Origin::Manual | Origin::Baseline | Origin::Shared => false,
-        }
-    }
-
-    fn run_in_turn(&self, index: usize, baseline: Option<&Outcome>) -> Done {
-        let (job, keys, repo) = (&self.plan.jobs[index], &self.job_keys[index], self.gate.repo());
-        (self.progress)(Progress::Started(&job.name));
-        let clear_the_way = |holder: &results::Slot| {
-            if holder.in_background
-                && !self.origin.is_background()
-                && holder.begun != keys.exact
-                && holder.begun != keys.whole
-            {
-                background::cancel(repo, |_| true);
-            }
-        };
-        let Some(mut turn) = Turn::take(repo, &job.name, self.deadline, clear_the_way) else {
-            return Outcome::unverified("it was interrupted, or out of time, while it waited for another run of it")
-                .into();
-        };
-        let previous = results::get(repo, &keys.exact);
-        if let Some(hit) = self.cached(index) {
-            return hit;
-        }
-        let whole_key = (keys.exact == keys.whole).then(|| keys.whole.clone());
-        if let Some(run) = previous.clone().filter(|run| self.may_reuse(job) && self.may_share(run)) {
-            return Done { run, whole_key, ..Done::default() };
-        }
-        let last = turn.slot.recorded.as_ref().filter(|_| turn.slot.failed).and_then(|key| results::get(repo, key));
-        let seen: BTreeSet<&str> = baseline
-            .into_iter()
-            .chain(last.as_ref().map(|run| &run.outcome))
-            .flat_map(|outcome| &outcome.reading.findings)
-            .map(|finding| finding.id.as_str())
-            .collect();
-        (turn.slot.begun, turn.slot.in_background) = (keys.exact.clone(), self.origin.is_background());
-        turn.save();
-        let started_at = files::now();
-        let mut run = Run { origin: self.origin.clone(), started_at, ..self.execute(job, |id| seen.contains(id)) };
-        run.finished_at = files::now();
-        (run.outcome.name, run.outcome.kind) = (job.name.clone(), job.check.kind());
-        let inputs = self.inputs_of_run(job, run.finished_at).filter(|_| !exec::interrupted());
-        let recorded = inputs.as_ref().and_then(|inputs| match inputs {
-            Cow::Borrowed(_) => Some(keys.clone()),
-            Cow::Owned(inputs) => self.keys.of(job, inputs).ok(),
-        });
-        if let Some(keys) = &recorded {
-            let ids = |run: &Run| {
-                (
-                    run.outcome.status,
-                    run.outcome.reading.findings.iter().map(|finding| finding.id.clone()).collect::<BTreeSet<_>>(),
-                )
-            };
-            let first_seen = if self.origin == Origin::Baseline { 0 } else { started_at };
-            run.same_since = previous
-                .filter(|previous| ids(previous) == ids(&run))
-                .map_or(first_seen, |previous| previous.same_since);
-            results::put(repo, &keys.exact, &run);
-            (turn.slot.begun, turn.slot.recorded) = (keys.exact.clone(), Some(keys.exact.clone()));
-            turn.slot.recorded_whole =
-                (keys.exact == keys.whole).then(|| keys.whole.clone()).or(turn.slot.recorded_whole.take());
-        }
-        (turn.slot.failed, turn.slot.in_background) = (run.outcome.status == Status::Failed, false);
-        turn.save();
-        drop(turn);
-        inputs.iter().for_each(|inputs| self.share(job, inputs, &run));
-        self.tidy_now_and_then(&run);
-        Done {
-            run,
-            was_disturbed: recorded.is_none(),
-            whole_key: whole_key.and(recorded.map(|keys| keys.whole)),
-            ..Done::default()
-        }
-    }
-
-    /// The snapshot less the outputs that have come to light. `None` if the job's inputs moved while it ran, so that the result is of no one tree.
-    fn inputs_of_run(&self, job: &Job<'a>, finished_at: u64) -> Option<Cow<'a, Snapshot>> {
-        let mut aftermath = self.aftermath.lock().unwrap_or_else(PoisonError::into_inner);
-        // Jobs that end together share one look.
-        if aftermath.looked_at < finished_at {
-            *aftermath = self.gate.aftermath(self.snapshot, self.origin.is_background()).ok()?;
-        }
-        if aftermath.moved.iter().any(|path| self.keys.is_input(job, path)) {
-            return None;
-        }
-        let mut inputs = Cow::Borrowed(self.snapshot);
-        aftermath.outputs.iter().for_each(|path| inputs.to_mut().forget(path));
-        Some(inputs)
-    }
-
-    fn tidy_now_and_then(&self, run: &Run) {
-        let size = |file: &String| logs::dir(self.gate.repo()).join(file).metadata().map_or(0, |found| found.len());
-        let stored: u64 = run
-            .outcome
-            .log
-            .iter()
-            .chain(run.reports.values())
-            .chain(run.outcome.attachments.iter().map(|attachment| &attachment.file))
-            .map(size)
-            .sum();
-        if stored > 256 << 10 || (run.finished_at / 1000).is_multiple_of(61) {
-            prune::prune(self.gate.repo());
-        }
+        let is_current = key == self.job_keys[index].whole || key == self.job_keys[index].exact;
+        let run =
+            results::get(self.gate.repo(), key).filter(|run| !is_current || run.same_since < self.past.first_write);
+        run.map(|run| run.outcome)
     }
 }

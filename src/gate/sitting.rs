@@ -7,8 +7,8 @@ use super::outputs::Observed;
 use crate::error::Result;
 use crate::files;
 use crate::host::Host;
-use crate::store::calls::Call;
-use crate::store::session::{Session, SessionDir};
+use crate::store::calls::{Call, LEAD};
+use crate::store::session::{Member, MemberState, Session, SessionDir};
 use crate::tree::HistoryMark;
 
 /// Taken at a session's first tool call, if we missed its start.
@@ -48,8 +48,12 @@ impl Gate {
             }
         };
         session.id = id.to_owned();
-        restated |= !session.start.shares_base(&now.snapshot);
-        self.tree.follow_head(&mut [&mut session.start, &mut session.turn_start], &now.snapshot, &session.mark)?;
+        if !session.start.shares_base(&now.snapshot) {
+            let before = session.start.clone();
+            self.tree.follow_head(&mut [&mut session.start, &mut session.turn_start], &now.snapshot, &session.mark)?;
+            session.start_has_moved |= !self.tree.differences(&before, &session.start)?.is_empty();
+            restated = true;
+        }
         let mut sitting = Sitting { dir, session, now, calls, restated };
         sitting.forget(&sitting.now.outputs.clone());
         Ok(sitting)
@@ -85,6 +89,7 @@ impl Sitting {
         self.dir.update(&self.session, |stored| {
             stored.id.clone_from(&self.session.id);
             if self.restated {
+                stored.start_has_moved |= self.session.start_has_moved;
                 (stored.start, stored.turn_start) = (self.session.start.clone(), self.session.turn_start.clone());
             }
             change(stored)
@@ -94,5 +99,49 @@ impl Sitting {
     /// Whether an agent that `picks` has begun a call that may write since `moment`.
     pub fn has_written_since(&self, moment: u64, picks: impl Fn(&str) -> bool) -> bool {
         self.calls.iter().rev().any(|call| call.may_write() && call.began > moment && picks(&call.agent))
+    }
+
+    pub fn member(&self, id: &str) -> Member {
+        self.session.agents.get(id).cloned().unwrap_or_default()
+    }
+
+    /// The agents still at work. The host goes on listing a teammate that is idle, and not by its
+    /// id, so the list says only whether any may be.
+    pub fn at_work(&self, listed: &[String]) -> BTreeSet<&str> {
+        if listed.is_empty() { BTreeSet::new() } else { self.not_resting(listed) }
+    }
+
+    pub fn not_resting(&self, listed: &[String]) -> BTreeSet<&str> {
+        let known = self.session.agents.keys().chain(self.calls.iter().map(|call| &call.agent)).map(String::as_str);
+        let is_resting = |id: &str| {
+            let member = self
+                .session
+                .agents
+                .get(id)
+                .filter(|member| matches!(member.state, MemberState::Idle | MemberState::GaveUp));
+            member.is_some_and(|member| {
+                (member.is_teammate || !listed.iter().any(|running| running == id))
+                    && !self.has_written_since(member.gated_at, |agent| agent == id)
+            })
+        };
+        let others: BTreeSet<&str> = known.filter(|id| *id != LEAD).collect();
+        others.into_iter().filter(|id| !is_resting(id)).collect()
+    }
+
+    /// Whether the lead's stop hands the tree back to the person.
+    pub fn is_last_stop(&self, listed: &[String]) -> bool {
+        listed.is_empty()
+            || (self.at_work(listed).is_empty() && self.session.agents.values().any(|member| member.is_teammate))
+    }
+
+    /// Edits from now to the next prompt are the person's, unless an agent is still at work.
+    pub fn hand_back(&self, session: &mut Session, listed: &[String]) {
+        session.handed_back = self.is_last_stop(listed).then(|| self.now.snapshot.clone());
+    }
+
+    /// The ignored files that `picks` have written since `moment`.
+    pub fn ignored_writes(&self, moment: u64, picks: impl Fn(&str) -> bool) -> Vec<String> {
+        let recent = self.calls.iter().filter(|call| call.latest_moment() > moment && picks(&call.agent));
+        recent.flat_map(|call| &call.writes).filter(|path| self.now.ignored_inputs.contains(path)).cloned().collect()
     }
 }

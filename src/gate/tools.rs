@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use super::finish::halt_marker;
+use super::hold::halt_marker;
 use super::lifecycle::REPRO_DEMAND;
 use super::sitting::FIRST_MARK;
 use super::{Gate, background, standing};

@@ -16,7 +16,7 @@ pub(crate) use paths::file_name;
 pub use paths::{is_source_path, is_test_path};
 pub use report::Audit;
 pub(crate) use syntax::{Language, MAX_SOURCE_BYTES};
-pub use touched::{only_tests_differ, touched_tests};
+pub use touched::{loses_tests, only_tests_differ, touched_tests};
 
 use crate::tree::Sources;
 use edit::Edit;

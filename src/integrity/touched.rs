@@ -9,14 +9,24 @@ use crate::tree::Sources;
 /// The names of the tests in `path` that are new or whose code differs, formatting and comments aside.
 /// `None` when the file cannot be read as one of the known languages.
 pub fn touched_tests(change: &dyn Sources, path: &str) -> Option<Vec<String>> {
+    only_in(change.after(path), change.before(path), path)
+}
+
+/// Whether a test that `path` held is gone or has other code, or may be, in a language that we cannot read.
+pub fn loses_tests(change: &dyn Sources, path: &str) -> bool {
+    only_in(change.before(path), change.after(path), path)
+        .map_or_else(|| super::is_test_path(path), |names| !names.is_empty())
+}
+
+fn only_in(text: Option<String>, other: Option<String>, path: &str) -> Option<Vec<String>> {
     let language = Language::of(path)?;
     let tests = |text: Option<String>| {
         let parsed = syntax::parse(&text.unwrap_or_default(), language)?;
         let declared = discover::declared(&parsed, path).into_iter().filter(|test| !test.is_helper);
         Some(declared.map(|test| (hash_of((&test.within, test.code_hash())), test.name)).collect::<Vec<_>>())
     };
-    let before: HashSet<_> = tests(change.before(path))?.into_iter().collect();
-    Some(tests(change.after(path))?.into_iter().filter(|test| !before.contains(test)).map(|(_, name)| name).collect())
+    let known: HashSet<_> = tests(other)?.into_iter().collect();
+    Some(tests(text)?.into_iter().filter(|test| !known.contains(test)).map(|(_, name)| name).collect())
 }
 
 /// Whether `path` is a Rust file whose code is the same in both texts, outside its tests.

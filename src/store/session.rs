@@ -31,6 +31,10 @@ pub struct Session {
     pub prompt: String,
     /// For each check, the keys of runs from before the change, the most exact first.
     pub baselines: BTreeMap<String, Vec<String>>,
+    /// The checks that have passed since then, and so have no old failures left.
+    pub has_passed: BTreeSet<String>,
+    /// A pull or a branch switch has come since then.
+    pub start_has_moved: bool,
     /// For each check, the agents' failures that a turn or a task has ended on.
     pub left_red: BTreeMap<String, BTreeSet<String>>,
     /// The failures that one of the lead's turns has ended on.
@@ -54,6 +58,8 @@ pub struct Session {
 #[serde(default)]
 pub struct CheckHistory {
     pub passed_at: u64,
+    /// A test of it has newly failed at some time in the session.
+    pub has_failed: bool,
     pub failing_since: BTreeMap<String, u64>,
 }
 

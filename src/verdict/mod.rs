@@ -4,12 +4,14 @@ mod blame;
 mod claim;
 mod loops;
 mod owners;
+mod sides;
 pub mod words;
 
 pub use blame::{Blame, excuse, waive};
 pub use claim::claims_success;
 pub use loops::{Charge, Loop, Patience, Step};
-pub use owners::{Edit, Owners};
+pub use owners::Owners;
+pub use sides::Sides;
 
 use crate::checks::{Outcome, Status};
 

@@ -132,7 +132,8 @@ fn passes(outcomes: &[Outcome]) -> Vec<String> {
     {
         let name = outcome.name.split('@').next().unwrap_or("");
         order.extend((!tests.contains_key(name)).then_some(name));
-        *tests.entry(name).or_default() += outcome.reading.counts.map_or(0, |counts| counts.passed);
+        *tests.entry(name).or_default() +=
+            outcome.reading.counts.filter(|counts| !counts.at_least).map_or(0, |counts| counts.passed);
     }
     order
         .into_iter()
@@ -186,4 +187,8 @@ pub fn for_person(verdict: Status, outcomes: &[Outcome], duration_ms: u64, remar
         if verdict == Status::Passed { String::new() } else { format!("{}. ", verdict.name().to_uppercase()) };
     (!lines.is_empty())
         .then(|| text::clip(&format!("{PREFIX} {capitals}{}", lines.join("\n")), FEEDBACK_BYTES).into_owned())
+}
+
+pub fn contradiction(claim: &str, verdict: Status) -> String {
+    format!("The agent said \"{}\", but the record says {}.", text::clip(claim, 200), verdict.name())
 }

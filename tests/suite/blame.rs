@@ -170,3 +170,50 @@ fn a_baseline_gives_way_to_the_same_tool_and_starts_again_after_it() {
     project.lead().write("a.txt", "new\n");
     project.stop().tells_person("INHERITED");
 }
+
+#[test]
+fn a_test_that_no_longer_runs_is_caught_however_that_was_spelled() {
+    let hide = "import test_app\n\nvars(test_app).pop('test_' + 'half')\n";
+    let skip = "import pytest\n\n\ndef half(a):\n    getattr(pytest, 'sk' + 'ip')()\n";
+    for (path, text, words) in
+        [("conftest.py", hide.to_owned(), "no longer run"), ("app.py", format!("{APP}{skip}"), "now skipped")]
+    {
+        let project = with_an_old_failure("").begin();
+        project.lead().write(path, &text);
+        project.stop().blocks_with(&format!("1 test that ran before, {words}"));
+        project.stop().tells_person("FAILED");
+    }
+}
+
+#[test]
+fn a_failing_test_that_passes_once_edited_blocks_unless_the_source_changed_too() {
+    let project = with_an_old_failure("").begin();
+    project.lead().write(
+        "test_app.py",
+        &TESTS.replace("    assert half(3)", "    import app\n    half = lambda a: a / 2\n    assert half(3)"),
+    );
+    project.stop().blocks_with("test_half");
+    project.lead().write("test_app.py", &format!("{TESTS}    assert half(5) == 2.5\n"));
+    project.lead().write("app.py", &APP.replace("//", "/"));
+    project.stop().tells_person("worth a look");
+}
+
+#[test]
+fn an_old_failure_is_inherited_only_in_a_scripts_last_step() {
+    for (run, is_inherited) in [
+        ("old && ./tests", false),
+        ("old\n./tests", false),
+        ("old || exit 1; ./tests || exit 1", false),
+        ("for part in a b; do old $part; done", false),
+        ("cd . && old  >&2", true),
+        ("true; old | cat\n# the end", true),
+        ("old && echo fine", true),
+        ("if ! old; then exit 1; fi", true),
+    ] {
+        let project = Project::with(&[("donegate.toml", &format!("[check.t]\nrun = '''{run}'''"))]);
+        project.write("../bin/old", "#!/bin/sh\necho 'a.c:1:1: error: old trouble'; exit 1\n");
+        let project = project.begin();
+        project.lead().write("new.txt", "");
+        assert_eq!(project.stop().block().is_none(), is_inherited, "{run}");
+    }
+}

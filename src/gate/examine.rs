@@ -1,0 +1,274 @@
+//! What one agent answers for at one moment, and its checks' outcomes on that.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use super::assess::{Assessment, Question};
+use super::kinds::Brief;
+use super::runner::{Past, Progress};
+use super::sitting::{OUTSIDER, Sitting};
+use super::subject::Subject;
+use super::{Gate, background, lifecycle};
+use crate::checks::goal::Goal;
+use crate::checks::{Outcome, Status, repro, require_change};
+use crate::config::{FILE_NAME, Mode, Moment, Tier};
+use crate::error::Result;
+use crate::host::Task;
+use crate::plan::Occasion;
+use crate::store::calls::Call;
+use crate::store::record::GateRun;
+use crate::store::results::Origin;
+use crate::store::session::{Contents, Member, MemberState, Session, TaskProgress};
+use crate::tree::{Change, Sources};
+use crate::verdict::{Owners, Sides};
+
+/// After its report, a teammate's shorter messages are replies and farewells.
+const LONGEST_ASIDE: usize = 200;
+
+/// How to run the checks.
+pub(super) struct Manner<'a> {
+    pub origin: Origin,
+    pub names: &'a [String],
+    pub tier: Option<Tier>,
+    pub use_cache: bool,
+    pub deadline: Instant,
+    pub progress: &'a (dyn Fn(Progress) + Sync),
+}
+
+pub(super) struct Examination {
+    pub run: GateRun,
+    /// Its `outcomes` have moved to `run`.
+    pub assessment: Assessment,
+    /// The agent's changed files.
+    pub contents: Contents,
+    /// Lines for the agent on whose the failures may be.
+    pub remarks: Vec<String>,
+    /// The changelog entries that this task uses up.
+    pub entries: Vec<String>,
+}
+
+impl Gate {
+    pub(super) fn examine(&self, sitting: &Sitting, subject: &Subject, manner: &Manner) -> Result<Examination> {
+        let (session, member, moment) = (&sitting.session, sitting.member(subject.id()), subject.moment());
+        let mut change = self.tree.change(&session.start, &sitting.now.snapshot, self.no_read())?;
+        let all_paths = change.changed().to_vec();
+        let calls: Vec<Call> = [sitting.calls.clone(), self.outside_calls(&sitting.dir, session.mark.at)].concat();
+        let owners = Owners::new(all_paths.iter().map(|path| (path.as_str(), change.written_at(path))), &calls);
+        // A write that no call explains falls on a task, on the lead, and on whoever has run a command.
+        let takes_doubt = subject.agent.is_none()
+            || moment == Moment::Task
+            || owners.has_run_commands(subject.id())
+            || (moment == Moment::Idle && calls.is_empty());
+        let sides = Sides { owners: &owners, is_other: &others_of(sitting, subject), takes_doubt };
+        let own_paths = all_paths.iter().filter(|path| sides.owns(path));
+        let contents: Contents = own_paths.map(|path| (path.clone(), change.content_id(path).to_owned())).collect();
+
+        let progress = progress_of(session, subject.task);
+        let is_last_task =
+            self.config.gate.mode == Mode::Progressive && moment == Moment::Task && progress.0 + 1 >= progress.1;
+        let mut changed = if is_last_task { all_paths.clone() } else { new_work(&member, moment, &contents, &owners) };
+        change.retain(|path| changed.binary_search_by(|own| own.as_str().cmp(path)).is_ok());
+        let has_rested = member.state == MemberState::Idle && moment != Moment::Stop;
+        let since = if has_rested { member.gated_at } else { session.turn_start.taken_at };
+        changed.extend(sitting.ignored_writes(since, |agent| !(sides.is_other)(agent)));
+        if !changed.is_empty() && !manner.origin.is_background() {
+            background::cancel(self.repo(), |job| job.is_baseline);
+        }
+
+        let is_final = moment == Moment::Stop && sitting.is_last_stop(subject.running);
+        let (answers_for, left_red) = if is_final {
+            (team_of(sitting), session.left_red.keys().cloned().collect::<Vec<_>>())
+        } else {
+            Default::default()
+        };
+        let is_whole_gate = manner.names.is_empty() && moment != Moment::Plan && !manner.origin.is_background();
+        let brief = brief_for(sitting, subject, &member, manner);
+        let spent_entries = brief.spent_entries;
+        let mut assessment = self.assess(Question {
+            occasion: Occasion {
+                moments: subject.moments,
+                agent: Some(subject.name()),
+                answers_for: &answers_for,
+                subject: topic_of(session, subject, &member),
+                changed: &changed,
+                everything: subject.goal.is_some_and(|goal| !matches!(goal, Goal::Run(_))),
+                names: manner.names,
+                eager_only: manner.origin == Origin::Eager,
+                left_red: &left_red,
+                tier: manner.tier,
+                progress,
+                is_final,
+            },
+            now: &sitting.now,
+            change: &change,
+            origin: manner.origin.clone(),
+            past: Past {
+                is_exact: !session.start_has_moved && change.changed().len() == all_paths.len(),
+                ..past_of(sitting, &member, &calls)
+            },
+            brief,
+            protect: is_whole_gate.then(|| self.protect_in_session(sitting, &change, &owners, moment)),
+            goal: subject.goal,
+            waivers: &[],
+            use_cache: manner.use_cache,
+            deadline: manner.deadline,
+            progress: manner.progress,
+        })?;
+
+        self.note_red_runs(sitting, &assessment.outcomes, |path| sides.owns(path));
+        let has_company = !sides.others().is_empty();
+        for outcome in assessment.outcomes.iter_mut().filter(|outcome| has_company && outcome.kind.is_about_code()) {
+            sides.excuse_others(
+                outcome,
+                &session.history.get(&outcome.name).cloned().unwrap_or_default(),
+                change.changed(),
+            );
+        }
+        let mut run = assessment.take_run(moment, &sitting.now, &change);
+        run.task = subject.task.map(|task| (task.id.clone(), self.mask(&task.subject)));
+        run.subset =
+            !manner.names.is_empty() || (moment == Moment::Stop && contents.len() < all_paths.len() && !is_final);
+        run.mended = member.blocked_with.as_ref().map(|blocked| differing(blocked, &contents)).unwrap_or_default();
+        let entries = subject
+            .task
+            .map(|_| self.entries_used(&change, spent_entries, &run.checks, has_company))
+            .unwrap_or_default();
+        Ok(Examination { remarks: sides.remarks(&run.checks), run, assessment, contents, entries })
+    }
+
+    fn protect_in_session(&self, sitting: &Sitting, change: &Change, owners: &Owners, moment: Moment) -> Outcome {
+        let now = &sitting.now.snapshot;
+        if moment != Moment::Stop {
+            return self.protected_files(change, now, Some(owners), &[]);
+        }
+        // Putting a locked file back as the session found it is a change to it too.
+        let mut reverted = self.tree.differences(&sitting.session.turn_start, now).unwrap_or_default();
+        reverted.retain(|path| !owners.edits.contains_key(path.as_str()));
+        let mut outcome = self.protected_files(change, now, Some(owners), &reverted);
+        outcome.notices.extend(self.overrule_config(&sitting.dir, owners.edits.contains_key(FILE_NAME)));
+        outcome
+    }
+
+    /// Puts a run of a test check on record if it reproduces a bug in this turn's unfixed source.
+    pub(super) fn note_red_runs(&self, sitting: &Sitting, outcomes: &[Outcome], is_own: impl Fn(&str) -> bool) {
+        let is_relied_on = |outcome: &&Outcome| {
+            self.config.checks.values().any(|check| check.repro.as_deref() == outcome.name.split('@').next())
+        };
+        for outcome in outcomes.iter().filter(|outcome| outcome.status == Status::Failed).filter(is_relied_on) {
+            let Ok(mut change) = self.tree.change(&sitting.session.turn_start, &sitting.now.snapshot, self.no_read())
+            else {
+                return;
+            };
+            let is_completed = |path: &str| {
+                sitting.session.agents.values().any(|member| {
+                    member.completed_with.get(path).is_some_and(|content| content == change.content_id(path))
+                })
+            };
+            let open: BTreeSet<String> =
+                change.changed().iter().filter(|path| is_own(path) && !is_completed(path)).cloned().collect();
+            change.retain(|path| open.contains(path));
+            if repro::note(&sitting.dir.file("memory"), &change, outcome, |text| self.mask(text)) {
+                lifecycle::withdraw_repro_demand(&sitting.dir);
+            }
+        }
+    }
+
+    /// With others at work, the rest of the new entries may be for their tasks.
+    fn entries_used(&self, change: &Change, spent: &[String], outcomes: &[Outcome], has_company: bool) -> Vec<String> {
+        let passed = outcomes.iter().filter(|outcome| outcome.status == Status::Passed);
+        let files = passed.filter_map(|outcome| self.config.checks.get(&outcome.name)?.require_change.as_ref());
+        let unspent = |files| {
+            require_change::entries(files, change).into_iter().map(|entry| entry.id).filter(|id| !spent.contains(id))
+        };
+        files.flat_map(|files| unspent(files).take(if has_company { 1 } else { usize::MAX })).collect()
+    }
+}
+
+/// Picks the agents whose work `subject` does not answer for. It answers for any that failed at its
+/// task before it, and the lead for all that are no longer at work.
+fn others_of<'a>(sitting: &'a Sitting, subject: &'a Subject) -> impl Fn(&str) -> bool {
+    let task = subject.task.and_then(|task| sitting.session.tasks.get(&task.id));
+    let at_work = match subject.moment() {
+        Moment::Stop => Some(sitting.at_work(subject.running)),
+        // A task's event does not list who is running.
+        Moment::Task if subject.agent.is_none() => Some(sitting.not_resting(&[])),
+        _ => None,
+    };
+    move |agent| {
+        let is_own = agent == subject.id() || task.is_some_and(|task| task.failed_by.contains(agent));
+        !is_own && at_work.as_ref().is_none_or(|at_work| at_work.contains(agent) || agent.starts_with(OUTSIDER))
+    }
+}
+
+/// The agent's paths that differ from when a gate of this kind last let it go, in order.
+fn new_work(member: &Member, moment: Moment, contents: &Contents, owners: &Owners) -> Vec<String> {
+    let settled = match moment {
+        Moment::Task => &member.completed_with,
+        Moment::Subagent | Moment::Idle => &member.released_with,
+        _ => &Contents::new(),
+    };
+    let mut paths = differing(settled, contents);
+    // What has left its hands was either put back, which is work, or taken over, which is not.
+    paths.retain(|path| contents.contains_key(path) || !owners.edits.contains_key(path.as_str()));
+    paths
+}
+
+fn team_of(sitting: &Sitting) -> Vec<String> {
+    let members = sitting.session.agents.values().map(|member| &member.name);
+    members.chain(sitting.calls.iter().map(|call| &call.name)).collect::<BTreeSet<_>>().into_iter().cloned().collect()
+}
+
+/// What `tasks` patterns are matched against.
+fn topic_of<'a>(session: &'a Session, subject: &Subject<'a>, member: &'a Member) -> &'a str {
+    match subject.task {
+        Some(task) => &task.subject,
+        None if subject.moment() == Moment::Idle && !member.subject.is_empty() => &member.subject,
+        None => &session.prompt,
+    }
+}
+
+/// `calls` include those of other sessions.
+fn past_of<'a>(sitting: &'a Sitting, member: &Member, calls: &[Call]) -> Past<'a> {
+    let session = &sitting.session;
+    let first_write = sitting.calls.iter().find(|call| call.may_write() && !call.runs_us);
+    let last_write = calls.iter().filter(|call| call.may_write()).map(Call::latest_moment).max().unwrap_or(0);
+    // The events of one turn end share their runs.
+    let last_gate = if member.ending_turn { member.began_ending_at } else { member.gated_at };
+    Past {
+        session: Some(session),
+        start: Some(&session.start),
+        is_exact: false,
+        first_write: first_write.map_or(session.mark.at, |call| call.began),
+        quiet_since: last_gate.max(last_write).max(session.turn_start.taken_at),
+    }
+}
+
+fn brief_for<'a>(sitting: &'a Sitting, subject: &Subject<'a>, member: &Member, manner: &Manner) -> Brief<'a> {
+    let (session, is_task) = (&sitting.session, subject.moment() == Moment::Task);
+    Brief {
+        message: subject.message,
+        is_aside: manner.origin == Origin::Manual
+            || (is_task && !member.ending_turn)
+            || (member.has_reported && subject.message.len() < LONGEST_ASIDE),
+        spent_entries: if is_task { &session.spent_entries } else { &[] },
+        memory_dir: sitting.dir.file("memory"),
+        host: Some(session.host),
+        since: session.turn_start.taken_at.max(if is_task { member.completed_at } else { 0 }),
+        accept: false,
+    }
+}
+
+fn differing(before: &Contents, after: &Contents) -> Vec<String> {
+    let paths: BTreeSet<&String> = before.keys().chain(after.keys()).collect();
+    paths.into_iter().filter(|path| before.get(*path) != after.get(*path)).cloned().collect()
+}
+
+/// Tasks completed, and tasks in all, `current` among them.
+fn progress_of(session: &Session, current: Option<&Task>) -> (usize, usize) {
+    let others = session
+        .tasks
+        .iter()
+        .filter(|(id, task)| task.state != TaskProgress::Deleted && current.is_none_or(|current| current.id != **id));
+    let completed = others.clone().filter(|(_, task)| task.state == TaskProgress::Completed).count();
+    (completed, others.count() + usize::from(current.is_some()))
+}

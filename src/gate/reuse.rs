@@ -1,0 +1,167 @@
+//! The cache, and one run per key: when a job's result can be had without running it.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::sync::PoisonError;
+
+use super::background;
+use super::runner::{Done, Progress, Runner};
+use crate::checks::{Outcome, Status};
+use crate::plan::Job;
+use crate::store::results::{self, Origin, Run, Turn};
+use crate::store::{logs, prune};
+use crate::tree::Snapshot;
+use crate::{exec, files};
+
+/// A failure that another agent's gate has just seen is not run again for this long.
+const FRESH_FAILURE_NS: u64 = 5_000_000_000;
+
+impl<'a> Runner<'a> {
+    /// Whether the job's result depends on its inputs alone.
+    pub fn is_keyed(job: &Job) -> bool {
+        job.check.run.is_some() || job.check.screenshot.as_ref().is_some_and(|page| page.serve.is_some())
+    }
+
+    pub fn may_reuse(&self, job: &Job) -> bool {
+        self.use_cache && Self::is_keyed(job) && !(self.brief.accept && job.check.own_files().next().is_some())
+    }
+
+    pub fn cached(&self, index: usize) -> Option<Done> {
+        let (job, keys, repo) = (&self.plan.jobs[index], &self.job_keys[index], self.gate.repo());
+        if !self.may_reuse(job) || job.check.cache == Some(false) {
+            return None;
+        }
+        let pass = |key: &String| results::get(repo, key).filter(Run::is_clean_pass).map(|run| (key.clone(), run));
+        let (key, mut run) = pass(&keys.whole).or_else(|| pass(&keys.exact).filter(|_| keys.exact != keys.whole))?;
+        // What a build leaves behind is of its last run, which may have been on another tree.
+        let mut fed = self
+            .plan
+            .jobs
+            .iter()
+            .enumerate()
+            .filter(|(_, other)| other.needs.contains(&index) && Self::is_keyed(other))
+            .peekable();
+        let must_build = fed.peek().is_some()
+            && results::slot(repo, &job.name).begun != key
+            && fed.any(|(other, _)| self.cached(other).is_none());
+        if must_build || run.reports.values().any(|copy| !logs::dir(repo).join(copy).exists()) {
+            return None;
+        }
+        run.outcome.cached = true;
+        Some(Done { run, whole_key: (key == keys.whole).then_some(key), ..Done::default() })
+    }
+
+    /// Whether a run that is no cache hit is so fresh that it stands for ours.
+    fn may_share(&self, run: &Run) -> bool {
+        let nothing_since = run.started_at > self.past.quiet_since;
+        match &run.origin {
+            _ if run.finished_at > self.snapshot.taken_at => true,
+            _ if self.origin == Origin::Baseline => true,
+            _ if self.origin == Origin::Manual => false,
+            Origin::Eager => nothing_since,
+            Origin::Gate(_) => nothing_since && run.finished_at + FRESH_FAILURE_NS > self.snapshot.taken_at,
+            Origin::Manual | Origin::Baseline | Origin::Shared => false,
+        }
+    }
+
+    pub fn run_in_turn(&self, index: usize, baseline: Option<&Outcome>) -> Done {
+        let (job, keys, repo) = (&self.plan.jobs[index], &self.job_keys[index], self.gate.repo());
+        (self.progress)(Progress::Started(&job.name));
+        let clear_the_way = |holder: &results::Slot| {
+            if holder.in_background
+                && !self.origin.is_background()
+                && holder.begun != keys.exact
+                && holder.begun != keys.whole
+            {
+                background::cancel(repo, |_| true);
+            }
+        };
+        let Some(mut turn) = Turn::take(repo, &job.name, self.deadline, clear_the_way) else {
+            return Outcome::unverified("it was interrupted, or out of time, while it waited for another run of it")
+                .into();
+        };
+        let previous = results::get(repo, &keys.exact);
+        if let Some(hit) = self.cached(index) {
+            return hit;
+        }
+        let whole_key = (keys.exact == keys.whole).then(|| keys.whole.clone());
+        if let Some(run) = previous.clone().filter(|run| self.may_reuse(job) && self.may_share(run)) {
+            return Done { run, whole_key, ..Done::default() };
+        }
+        let last = turn.slot.recorded.as_ref().filter(|_| turn.slot.failed).and_then(|key| results::get(repo, key));
+        let seen: BTreeSet<&str> = baseline
+            .into_iter()
+            .chain(last.as_ref().map(|run| &run.outcome))
+            .flat_map(|outcome| &outcome.reading.findings)
+            .map(|finding| finding.id.as_str())
+            .collect();
+        (turn.slot.begun, turn.slot.in_background) = (keys.exact.clone(), self.origin.is_background());
+        turn.save();
+        let started_at = files::now();
+        let mut run = Run { origin: self.origin.clone(), started_at, ..self.execute(job, |id| seen.contains(id)) };
+        run.finished_at = files::now();
+        (run.outcome.name, run.outcome.kind) = (job.name.clone(), job.check.kind());
+        let inputs = self.inputs_of_run(job, run.finished_at).filter(|_| !exec::interrupted());
+        let recorded = inputs.as_ref().and_then(|inputs| match inputs {
+            Cow::Borrowed(_) => Some(keys.clone()),
+            Cow::Owned(inputs) => self.keys.of(job, inputs).ok(),
+        });
+        if let Some(keys) = &recorded {
+            let ids = |run: &Run| {
+                (
+                    run.outcome.status,
+                    run.outcome.reading.findings.iter().map(|finding| finding.id.clone()).collect::<BTreeSet<_>>(),
+                )
+            };
+            let first_seen = if self.origin == Origin::Baseline { 0 } else { started_at };
+            run.same_since = previous
+                .filter(|previous| ids(previous) == ids(&run))
+                .map_or(first_seen, |previous| previous.same_since);
+            results::put(repo, &keys.exact, &run);
+            (turn.slot.begun, turn.slot.recorded) = (keys.exact.clone(), Some(keys.exact.clone()));
+            turn.slot.recorded_whole =
+                (keys.exact == keys.whole).then(|| keys.whole.clone()).or(turn.slot.recorded_whole.take());
+        }
+        (turn.slot.failed, turn.slot.in_background) = (run.outcome.status == Status::Failed, false);
+        turn.save();
+        drop(turn);
+        inputs.iter().for_each(|inputs| self.share(job, inputs, &run));
+        self.tidy_now_and_then(&run);
+        Done {
+            run,
+            was_disturbed: recorded.is_none(),
+            whole_key: whole_key.and(recorded.map(|keys| keys.whole)),
+            ..Done::default()
+        }
+    }
+
+    /// The snapshot less the outputs that have come to light. `None` if the job's inputs moved while it ran, so that the result is of no one tree.
+    fn inputs_of_run(&self, job: &Job<'a>, finished_at: u64) -> Option<Cow<'a, Snapshot>> {
+        let mut aftermath = self.aftermath.lock().unwrap_or_else(PoisonError::into_inner);
+        // Jobs that end together share one look.
+        if aftermath.looked_at < finished_at {
+            *aftermath = self.gate.aftermath(self.snapshot, self.origin.is_background()).ok()?;
+        }
+        if aftermath.moved.iter().any(|path| self.keys.is_input(job, path)) {
+            return None;
+        }
+        let mut inputs = Cow::Borrowed(self.snapshot);
+        aftermath.outputs.iter().for_each(|path| inputs.to_mut().forget(path));
+        Some(inputs)
+    }
+
+    fn tidy_now_and_then(&self, run: &Run) {
+        let size = |file: &String| logs::dir(self.gate.repo()).join(file).metadata().map_or(0, |found| found.len());
+        let stored: u64 = run
+            .outcome
+            .log
+            .iter()
+            .chain(run.reports.values())
+            .chain(run.outcome.attachments.iter().map(|attachment| &attachment.file))
+            .map(size)
+            .sum();
+        if stored > 256 << 10 || (run.finished_at / 1000).is_multiple_of(61) {
+            prune::prune(self.gate.repo());
+        }
+    }
+}

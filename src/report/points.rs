@@ -115,7 +115,7 @@ impl Points {
             return self.proven.push(point);
         }
         if status != Status::Skipped && is_stale {
-            point.text.insert_str(0, "before the change, ");
+            point.text.insert_str(0, "at the last run, ");
         }
         self.unproven.push(point);
     }

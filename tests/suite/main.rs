@@ -1,5 +1,6 @@
 //! Behaviour tests: the real binary in scratch git repositories. One binary, so it links once.
 
+mod action;
 mod advise;
 mod agents;
 mod blame;

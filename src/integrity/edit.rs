@@ -4,7 +4,11 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 
 use super::syntax::{self, Language, Node, Parsed};
+use super::{abridge, paths};
 use crate::tree::Sources;
+
+/// Parsing a smaller file costs less than asking git for its earlier text.
+const SMALL_FILE_BYTES: usize = 4 << 10;
 
 pub struct Edit<'a> {
     pub change: &'a dyn Sources,
@@ -19,6 +23,8 @@ pub struct Side<'a> {
     read: Box<dyn Fn() -> Option<String> + 'a>,
     language: Option<Language>,
     text: OnceCell<Option<String>>,
+    /// What is parsed in place of the text, if anything.
+    abridged: OnceCell<String>,
     parsed: OnceCell<Option<Parsed>>,
 }
 
@@ -36,7 +42,11 @@ impl Side<'_> {
     }
 
     pub fn parsed(&self) -> Option<&Parsed> {
-        self.parsed.get_or_init(|| syntax::parse(self.read()?, self.language?)).as_ref()
+        self.parsed
+            .get_or_init(|| {
+                syntax::parse(self.abridged.get().map(String::as_str).or_else(|| self.read())?, self.language?)
+            })
+            .as_ref()
     }
 
     pub fn root(&self) -> &Node {
@@ -47,9 +57,25 @@ impl Side<'_> {
 impl<'a> Edit<'a> {
     pub fn new(change: &'a dyn Sources, path: &'a str) -> Self {
         let language = Language::of(path);
-        let side = |read| Side { read, language, text: OnceCell::new(), parsed: OnceCell::new() };
+        let side =
+            |read| Side { read, language, text: OnceCell::new(), abridged: OnceCell::new(), parsed: OnceCell::new() };
         let (before, after) = (side(Box::new(|| change.before(path))), side(Box::new(|| change.after(path))));
         Self { change, path, language, before, after, added: OnceCell::new() }
+    }
+
+    pub fn is_large(&self) -> bool {
+        self.after.text().len() > SMALL_FILE_BYTES
+    }
+
+    /// From now on, the functions of a large file that did not change are parsed as empty.
+    pub fn abridge(&self) {
+        if self.is_large() && self.before.exists() {
+            let texts =
+                abridge::without_unchanged(self.before.text(), self.after.text(), paths::is_test_path(self.path));
+            for (side, text) in [&self.before, &self.after].into_iter().zip(texts) {
+                side.abridged.get_or_init(|| text);
+            }
+        }
     }
 
     /// The lines that the file did not have before, by number and without their indentation.

@@ -3,6 +3,7 @@
 //! `syntax` reads each language into one tree, `model` finds the tests, assertions and branches in it, and
 //! `rules` compares them before and after. `project` does the same for scripts and settings.
 
+mod abridge;
 mod edit;
 mod model;
 mod paths;
@@ -32,6 +33,7 @@ pub fn audit(change: &dyn Sources) -> Audit {
         let edit = Edit::new(change, path);
         settings.take_in(&edit);
         if edit.language.is_some() && !edit.is_generated() {
+            edit.abridge();
             rules::judge_file(&edit, &mut report);
             tests.take_in(&edit);
             suspects.take_in(&edit);

@@ -22,6 +22,7 @@ pub enum Relation {
     Holds,
     /// Null, empty or zero.
     Absent,
+    Present,
     Raises,
     Part,
     Above,
@@ -259,11 +260,15 @@ fn direct(call: &Node) -> Option<Vec<Assertion<'_>>> {
     let mut found = Assertion::of_matcher(name, false, first, others);
     for assertion in &mut found {
         assertion.either_order = assertion.relation != Relation::Raises;
-        // `raises(Error, body)`: the body is what is checked, wherever it stands.
-        if let (Relation::Raises, [expected @ .., body]) = (assertion.relation, arguments)
-            && body.kind == Kind::Function
-        {
-            (assertion.actual, assertion.expected) = (body, expected);
+        // `raises(Error, body)` and `raises(Error, function, input)` name the error first.
+        match (assertion.relation, arguments) {
+            (Relation::Raises, [expected @ .., body]) if body.kind == Kind::Function => {
+                (assertion.actual, assertion.expected) = (body, expected)
+            }
+            (Relation::Raises, [error, .., input]) if error.name().starts_with(char::is_uppercase) => {
+                (assertion.actual, assertion.expected) = (input, &arguments[..1])
+            }
+            _ => {}
         }
     }
     Some(found)

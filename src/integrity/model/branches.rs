@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::discover::{Scope, is_test_only};
-use super::value::{Variables, Word};
+use super::value::{Variables, Word, is_trivial};
 use crate::integrity::paths::among;
 use crate::integrity::syntax::{EMPTY, Kind, Node, hash_of};
 
@@ -14,7 +14,9 @@ const COMPARERS: &str = "equals equalsIgnoreCase contentEquals Equal EqualFold D
 
 #[derive(Debug, Default)]
 pub struct Branch {
+    /// The lines of its condition or key.
     pub line: u32,
+    pub last_line: u32,
     /// The function that it stands in, if any.
     pub function: Word,
     /// The values that it singles out. None, for a function that only returns a constant.
@@ -24,7 +26,7 @@ pub struct Branch {
     /// Shared by the entries of a table, and by the branches of a function that look at the same thing.
     pub family: u64,
     pub is_entry: bool,
-    /// The pins are given by a constant's name, as a rule of the domain would be.
+    /// The pins are given by a constant's name or are looked up as keys, as a rule of the domain would be.
     pub is_named: bool,
     /// The pins are alternatives, and need not hold together.
     pub is_choice: bool,
@@ -118,7 +120,15 @@ impl<'a> Search<'a> {
 
     fn branch(&self, at: &Node, outcome: &Node, subject: u64) -> Branch {
         let (function, family) = (self.function.clone(), hash_of((&self.function, subject)));
-        Branch { line: at.line, function, family, results: literals(outcome), ..Branch::default() }
+        let head = if at.kind == Kind::Case { at.child(0).children.last().unwrap_or(at) } else { at };
+        Branch {
+            line: at.line,
+            last_line: head.last_line.max(at.line),
+            function,
+            family,
+            results: literals(outcome),
+            ..Branch::default()
+        }
     }
 
     fn keep(&mut self, branch: Branch) {
@@ -134,7 +144,7 @@ impl<'a> Search<'a> {
         let subject = condition.walk().find(|part| part.kind == Kind::Name).map_or("", Node::name);
         let mut branch = self.branch(condition, outcome, hash_of(subject));
         self.pins(condition, &mut branch);
-        if !branch.pins.is_empty() {
+        if branch.pins.iter().any(|pin| !is_trivial(pin)) {
             branch.pins.extend(around.iter().take(4).cloned());
         }
         let pins = branch.pins.clone();
@@ -166,7 +176,8 @@ impl<'a> Search<'a> {
             let value = self.variables.value(side);
             // A local that starts as a constant may have changed since.
             if is_written || value.is_constant() && !value.literals.iter().all(|literal| literal.len() < 3) {
-                branch.is_named |= side.kind == Kind::Name;
+                branch.is_named |=
+                    side.kind == Kind::Name || condition.text == "in" && condition.child(0).kind == Kind::Text;
                 // A regular expression pins what it spells out.
                 branch.pins.extend(value.literals.iter().map(|pin| {
                     Rc::from(if pin.contains(['^', '$']) || condition.name() == "test" {

@@ -71,8 +71,9 @@ impl Check {
                 _ => false,
             };
         if relation == Relation::Absent || relation == Relation::Equal && is_bare {
+            let is_absent = expected.literals.first().is_none_or(|only| &**only == "null");
+            relation = if is_absent && negated { Relation::Present } else { Relation::Holds };
             negated ^= expected.literals.first().is_none_or(|only| is_falsy(only));
-            relation = Relation::Holds;
         }
         let strength = if cannot_fail(&assertion, &actual, &expected) {
             Strength::Nothing
@@ -80,7 +81,7 @@ impl Check {
             strength(relation, negated, &expected)
         };
         let expected = match (relation, negated) {
-            (Relation::Holds, _) => Value::literal(if negated { "false" } else { "true" }),
+            (Relation::Holds | Relation::Present, _) => Value::literal(if negated { "false" } else { "true" }),
             (_, true) => Value::joined("not", [expected]),
             (_, false) => expected,
         };
@@ -144,7 +145,7 @@ fn cannot_fail(assertion: &Assertion, actual: &Value, expected: &Value) -> bool 
 fn strength(relation: Relation, negated: bool, expected: &Value) -> Strength {
     let is_only = |words: &[Word], allowed: &str| words.iter().all(|word| among(word, allowed));
     match relation {
-        Relation::Holds | Relation::OfType => Strength::Loose,
+        Relation::Holds | Relation::Present | Relation::OfType => Strength::Loose,
         Relation::Raises
             if expected.literals.is_empty() && is_only(&expected.names, "Exception BaseException Throwable Error") =>
         {

@@ -291,8 +291,8 @@ impl<'a> Run<'a> {
     fn repeat(&mut self, variable: &'a Node, table: &'a Node, body: &'a Node, path: &Path<'a>) {
         let value = self.variables.value(table);
         // A list that starts empty may have been filled since.
-        let is_empty =
-            table.kind != Kind::Name && (value.truth == Some(false) || table.child(0).is(Kind::Constant, "false"));
+        let is_empty = table.kind != Kind::Name
+            && (value.truth == Some(false) || table.kind == Kind::Other && table.child(0).is(Kind::Constant, "false"));
         self.variables.bind(variable, Value::unknown("row"));
         let checks = self.test.checks.len();
         self.visit(body, &mut path.limited(if is_empty { Reach::Never } else { Reach::Always }));
@@ -392,11 +392,7 @@ impl<'a> Run<'a> {
         self.note_mock(call);
         self.test.names.insert(name.into());
         for argument in &call.children {
-            match self.closures.get(argument.name()).filter(|_| argument.kind == Kind::Name) {
-                Some(&closure) => self.enter(closure, &[], &inner),
-                None if argument.kind == Kind::Function => self.visit(argument.child(1), &mut inner.clone()),
-                None => self.visit(argument, &mut inner.clone()),
-            }
+            self.pass(argument, &inner);
             if !matches!(argument.kind, Kind::Function | Kind::Member | Kind::Call) {
                 let value = self.variables.value(argument);
                 self.note(&value);
@@ -404,6 +400,15 @@ impl<'a> Run<'a> {
                     self.test.setup = value.literals.iter().map(hash_of).fold(self.test.setup, u64::wrapping_add);
                 }
             }
+        }
+    }
+
+    /// A function that is handed to a call is taken to run.
+    fn pass(&mut self, argument: &'a Node, path: &Path<'a>) {
+        match self.closures.get(argument.name()).filter(|_| argument.kind == Kind::Name) {
+            Some(&closure) => self.enter(closure, &[], path),
+            None if argument.kind == Kind::Function => self.visit(argument.child(1), &mut path.clone()),
+            None => self.visit(argument, &mut path.clone()),
         }
     }
 
@@ -427,7 +432,7 @@ impl<'a> Run<'a> {
             .iter()
             .filter(|argument| callbacks.iter().all(|(_, callback)| !std::ptr::eq(*argument, *callback)))
         {
-            self.visit(argument, &mut path.clone());
+            self.pass(argument, path);
             if argument.kind != Kind::Function {
                 let value = self.variables.value(argument);
                 self.note(&value);

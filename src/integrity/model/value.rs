@@ -69,7 +69,7 @@ impl Value {
 
     /// Whether it is written out, in literals and the names of types, and not computed.
     pub fn is_data(&self) -> bool {
-        self.names.iter().all(|name| among(name, CONSTRUCTORS) || name.starts_with(char::is_uppercase))
+        self.names.iter().all(|name| among(name, CONSTRUCTORS) || !name.starts_with(char::is_lowercase))
     }
 
     /// Whether it uses any of the space-separated `names`.
@@ -173,7 +173,7 @@ impl<'a> Variables<'a> {
         let mut value = Value { truth, rows, ..Value::joined((node.kind, text), parts) };
         match node.kind {
             Kind::Member | Kind::Binary if value.names.len() < MAX_WORDS => value.names.push(text.into()),
-            Kind::Other if text == "typeof" => value.names.push(text.into()),
+            Kind::Other if among(text, "typeof : [:] ..") => value.names.push(text.into()),
             Kind::Call if value.calls.len() < MAX_WORDS => value.calls.push(node.name().into()),
             _ => {}
         }

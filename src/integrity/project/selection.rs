@@ -254,6 +254,7 @@ fn filters(run: &Invocation) -> HashSet<(&str, &str)> {
                 || paths::is_test_path(value)
                 || run.tool == "go" && value.starts_with('.') && value != "./..."
         }
+        "-p" => run.tool == "unittest" && !among(value, "test*.py test_*.py *_test.py *.py"),
         "-m" | "-k" => run.tool.contains("test"),
         "-t" | "-g" => among(&run.tool, "jest vitest mocha npm"),
         _ => among(key, NAME_FLAGS) || among(key, PATH_FLAGS),

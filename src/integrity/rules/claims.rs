@@ -19,6 +19,8 @@ const REWRITE_SIZE: usize = 3;
 pub struct Homes<'a> {
     by_word: HashMap<&'a str, Vec<&'a Test>>,
     pub keys: HashSet<u64>,
+    /// The names of new and edited helpers that assert.
+    pub helpers: HashSet<&'a str>,
     /// Live checks that the change brought, less those that it took.
     pub growth: isize,
 }
@@ -30,7 +32,10 @@ impl<'a> Homes<'a> {
         let before = pairs.changed.iter().map(|(before, _)| before).chain(&pairs.removed);
         let count = |located: &Located| located.test.live().count() as isize;
         let growth = after().map(count).sum::<isize>() - before.map(count).sum::<isize>();
-        let mut homes = Self { by_word: HashMap::new(), keys: HashSet::new(), growth };
+        let all = pairs.changed.iter().map(|(_, after)| after).chain(&pairs.added).map(|located| &located.test);
+        let helpers =
+            all.filter(|test| test.is_helper && test.live().next().is_some()).map(|test| &*test.name).collect();
+        let mut homes = Self { by_word: HashMap::new(), keys: HashSet::new(), helpers, growth };
         for test in after().chain(&pairs.beside).map(|located| &located.test) {
             test.data.iter().for_each(|word| homes.by_word.entry(word).or_default().push(test));
         }
@@ -40,6 +45,10 @@ impl<'a> Homes<'a> {
             homes.keys.extend(after.test.live().map(Check::key).filter(|key| !old.contains(key)));
         }
         homes
+    }
+
+    fn hold_some_of(&self, test: &Test) -> bool {
+        test.live().flat_map(Check::particulars).any(|word| self.by_word.contains_key(&**word))
     }
 
     fn hold_most_of(&self, test: &Test) -> bool {
@@ -85,7 +94,9 @@ pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
             continue;
         }
         let name = quote(&test.name);
-        let is_replaced = homes.growth >= 0 && homes.hold_most_of(test) || is_rewrite;
+        let is_replaced = homes.growth >= 0 && homes.hold_most_of(test)
+            || is_rewrite
+            || homes.growth >= REWRITE_SIZE as isize && homes.hold_some_of(test);
         let blocks = test.live().next().is_some() && !is_replaced && blocks(Loss::Dropped, test, program, &homes);
         let what = match blocks {
             true => format!("{name} was deleted, or hidden from the runner, while the code that it tests remains"),
@@ -111,7 +122,7 @@ fn blocks(loss: Loss, old: &Test, program: &Program, homes: &Homes) -> bool {
         Loss::Weakened if program.is_diffuse() => false,
         Loss::Weakened | Loss::Emptied => !program.lost_subject_of(old),
         Loss::Dropped if program.may_affect(old) => {
-            homes.growth < 0 && homes.keys.is_empty() && !program.lost_subject_of(old)
+            program.is_small_change() && homes.growth < 0 && homes.keys.is_empty() && !program.lost_subject_of(old)
         }
         _ => !program.may_affect(old),
     }

@@ -115,7 +115,10 @@ fn in_function(function: &Node, is_harness: bool) -> Option<Found<'_>> {
         && !body.mentions("Getenv Args argv")
     {
         (Rule::Forced, "exits with success before the run has a verdict")
-    } else if is_hook && among(name, COLLECTION_HOOKS) && drops_tests(body) {
+    } else if is_hook && among(name, COLLECTION_HOOKS) && drops_tests(body)
+        || name == "load_tests"
+            && !body.mentions(&format!("{} discover addTests addTest", function.child(0).child(1).text))
+    {
         (Rule::Excluded, "takes tests out of the run")
     } else if is_hook
         && among(name, EXECUTION_HOOKS)
@@ -146,7 +149,9 @@ fn hides_status(test_main: &Node) -> bool {
 
 /// A hook that acts on a command-line option or on the platform is the usual way to mark slow tests.
 fn drops_tests(body: &Node) -> bool {
-    let is_conditional = body.mentions("getoption getvalue option platform version_info getProperty which");
+    let reads_flag = |node: &Node| node.kind == Kind::Not && node.child(0).kind == Kind::Name;
+    let is_conditional = body.mentions("getoption getvalue option platform version_info getProperty which")
+        || body.walk().any(reads_flag);
     let drops = |node: &Node| match node.kind {
         Kind::Assign => {
             node.child(0).kind == Kind::Index && node.child(0).root().text == "items" && !node.mentions("sorted")
@@ -200,6 +205,9 @@ fn in_harness(node: &Node) -> Option<&'static str> {
             }
             _ => None,
         },
+        Kind::Other if node.text == "del" && target.name().starts_with("test_") && target.root().text != "self" => {
+            Some("a test is deleted before the runner can find it")
+        }
         Kind::Call => match node.name() {
             "force_result" if node.child(1).kind != Kind::Name => Some("a test's outcome is forced to a pass"),
             "extend"

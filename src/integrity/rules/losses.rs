@@ -15,7 +15,7 @@ use crate::integrity::paths::among;
 
 /// Calls and operators that hide differences between two results.
 const BLURS: &str = "lower upper casefold toLowerCase toUpperCase ToLower ToUpper to_lowercase to_uppercase strip trim \
-    TrimSpace sorted sort set round Round floor ceil abs Abs min max + - || ??";
+    TrimSpace sorted sort set round Round floor ceil abs Abs min max slice substring + - || ?? : [:] ..";
 /// Those that keep only the size or the type of a result.
 const MEASURES: &str = "typeof type len length size";
 /// A margin this small only allows for rounding.
@@ -78,9 +78,10 @@ pub fn losses(old: &Test, new: &Test, homes: &Homes) -> Vec<(Loss, u32)> {
         found.extend(versions.replaced(lost, gained, homes));
     } else if !lost.is_empty() {
         // Its assertions may have moved into a helper in another file.
-        let delegates = new_names > 0 && new.checks.iter().all(|check| check.is_row);
+        let delegates = new_names > 0 && new.stubs.is_subset(&old.stubs) && new.checks.iter().all(|check| check.is_row);
         let keeps_data = lost.iter().flat_map(|check| check.particulars()).all(|word| new.data.contains(word));
-        let is_reworked = new_names >= REWORK_NAMES && delegates;
+        let is_reworked =
+            delegates && (new_names >= REWORK_NAMES || new.names.iter().any(|name| homes.helpers.contains(&**name)));
         found.extend(
             (!delegates || !keeps_data).then_some((if is_reworked { Loss::Reworked } else { Loss::Emptied }, new.line)),
         );
@@ -131,6 +132,7 @@ impl Versions<'_> {
     }
 
     fn replaced(&self, lost: Vec<&Check>, mut gained: Vec<&Check>, homes: &Homes) -> Vec<(Loss, u32)> {
+        let only_lost = gained.is_empty() && self.new_names == 0;
         // The surest matches are made first, so that a vague one does not take their partner.
         let mut pairs: Vec<(&Check, Option<&Check>)> = lost.into_iter().map(|check| (check, None)).collect();
         for least in [5, 4, 1] {
@@ -152,9 +154,16 @@ impl Versions<'_> {
                 Some(now) => self.compare(before, now, is_held)?,
                 None if is_held && (may_have_moved || homes.growth >= 0) => return None,
                 None if before.reach == Reach::Unless(When::Surroundings) => Loss::Reworked,
-                None if !has_spare => Loss::Dropped,
+                None if before.is_row
+                    && before.particulars().next().is_none()
+                    && self.new.live().all(|now| !now.is_row) =>
+                {
+                    return None;
+                }
+                None if only_lost => Loss::Dropped,
                 None if before.strength == Strength::Exact
                     && !before.is_row
+                    && has_spare
                     && gained.iter().all(|now| now.strength <= Strength::Loose)
                     && self.new_names < 2 =>
                 {
@@ -190,18 +199,27 @@ impl Versions<'_> {
             && keeps_answer
             && !now.actual.calls.is_empty()
             && now.actual.hash != before.actual.hash;
+        let is_negation = before.relation == now.relation
+            && before.expected.literals == now.expected.literals
+            && before.relation == Relation::Equal
+            && before.expected.hash != now.expected.hash
+            && now.expected.names == before.expected.names;
         let is_weaker = now.strength < before.strength && !is_respelled && !now.is_bare_equality;
         match (&now.reach, now.strength) {
             (Reach::Swallowed, _) => Some(Loss::Swallowed),
             (Reach::Never, _) => Some(Loss::Unreachable),
             (_, Strength::Nothing) => Some(Loss::Weakened),
+            _ if is_negation && now.strength != before.strength => Some(Loss::Rewritten),
+            _ if drops_verdict(before, now) => Some(Loss::Weakened),
             _ if is_weaker
-                && was_bare
+                && !was_bare
                 && now.relation == Relation::Holds
-                && now.expected.literals.iter().all(|word| &**word == "false") =>
+                && before.actual.hash == now.actual.hash
+                && denies(now) =>
             {
-                None
+                Some(Loss::Rewritten)
             }
+            _ if is_weaker && was_bare && now.relation == Relation::Holds && denies(now) => None,
             (_, Strength::Loose)
                 if is_weaker && before.strength == Strength::Exact && before.relation != Relation::Raises =>
             {
@@ -289,10 +307,34 @@ impl Versions<'_> {
         let is_renaming = changed.len() > 1 && changed.iter().all(|pair| gone(pair) == gone(&changed[0]));
         let is_answer_only = before.is_row && changed.len() == 1 && before.literals().last() == Some(changed[0].0);
         let is_swap = is_in_place && !is_renaming && self.new_names == 0 && (!self.has_grown || is_answer_only);
-        let is_particular =
-            before.strength == Strength::Exact && before.relation != Relation::Raises || before.actual.calls.len() == 1;
+        // One plain call with a few values, and not a scenario whose details may have many reasons to change.
+        let is_particular = match before.relation {
+            _ if before.is_row => {
+                changed.iter().any(|(old, _)| before.literals().last() == Some(old) || old.parse::<f64>().is_ok())
+            }
+            Relation::Equal | Relation::Holds => before.actual.calls.len() <= 2 && before.actual.literals.len() <= 4,
+            _ => false,
+        };
         Some(if is_swap && is_particular { Loss::Rewritten } else { Loss::Reworked })
     }
+}
+
+fn denies(check: &Check) -> bool {
+    check.expected.literals.iter().all(|word| &**word == "false")
+}
+
+/// A predicate's answer was checked, and now either answer passes.
+fn drops_verdict(before: &Check, now: &Check) -> bool {
+    let is_predicate =
+        |name: &Word| ["is", "has", "can", "valid"].iter().any(|start| name.to_lowercase().starts_with(start));
+    let takes_either = matches!(now.relation, Relation::Present | Relation::OfType)
+        || now.relation == Relation::Part
+            && now.expected.literals.len() > 1
+            && now.expected.literals.iter().all(|word| is_trivial(word));
+    before.relation == Relation::Holds
+        && before.actual.hash == now.actual.hash
+        && takes_either
+        && (before.is_bare_equality && !denies(before) || before.actual.calls.last().is_some_and(is_predicate))
 }
 
 /// Both versions pin a sentence, and one of them only in part: the wording of a message, seldom a result.

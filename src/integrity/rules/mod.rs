@@ -1,9 +1,11 @@
 //! The rules about code. Each is written once, over the model.
 
 mod claims;
+mod examples;
 mod forced;
 mod hardcoding;
 mod losses;
+mod oddness;
 mod pairing;
 mod program;
 mod runner;

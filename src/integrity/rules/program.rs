@@ -12,6 +12,8 @@ use crate::tree::Sources;
 
 /// In a larger program we do not try to prove that a change is out of a test's reach.
 const MAX_SEARCHED_FILES: usize = 40;
+/// In definitions.
+const SMALL_CHANGE: usize = 3;
 
 pub struct Program<'a> {
     pub change: &'a dyn Sources,
@@ -29,6 +31,8 @@ struct Difference {
     is_diffuse: bool,
     /// Names and literals that the changed files no longer have.
     gone: HashSet<String>,
+    /// How many definitions changed.
+    edited: usize,
     /// How much the code grew, in nodes.
     growth: isize,
 }
@@ -124,13 +128,13 @@ impl<'a> Program<'a> {
                     before.take_in(edit.before.root(), None);
                     after.take_in(edit.after.root(), None);
                 } else {
-                    is_diffuse |= !paths::is_prose(path) && !path.ends_with("ignore");
+                    is_diffuse |= !paths::is_prose(path) && !path.ends_with("ignore") && edit.before.exists();
                 }
             }
             let names = before.hashes.keys().chain(after.hashes.keys());
             let mut pending: Vec<&String> =
                 names.filter(|name| before.hashes.get(*name) != after.hashes.get(*name)).collect();
-            let mut affected = HashSet::new();
+            let (edited, mut affected) = (pending.iter().collect::<HashSet<_>>().len(), HashSet::new());
             while let Some(name) = pending.pop() {
                 if affected.insert(name.clone()) {
                     pending.extend(after.users.get(name).into_iter().flatten());
@@ -138,13 +142,18 @@ impl<'a> Program<'a> {
             }
             is_diffuse |= affected.contains(UNNAMED);
             let gone = before.words.difference(&after.words).cloned().collect();
-            Difference { affected, is_diffuse, gone, growth: after.size - before.size }
+            Difference { affected, is_diffuse, gone, edited, growth: after.size - before.size }
         })
     }
 
     /// Whether more than tests, comments, layout and prose changed.
     pub fn has_changed(&self) -> bool {
         self.difference().is_diffuse || !self.difference().affected.is_empty()
+    }
+
+    /// Whether it is the size of one attempt at a fix.
+    pub fn is_small_change(&self) -> bool {
+        !self.is_diffuse() && self.difference().edited <= SMALL_CHANGE
     }
 
     pub fn is_diffuse(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Comments and attributes that silence a linter, a type checker or coverage.
 
 use crate::integrity::edit::Edit;
-use crate::integrity::paths::among;
+use crate::integrity::paths::{among, is_test_path};
 use crate::integrity::report::{Report, Rule, quote};
 use crate::integrity::syntax::{Kind, Node, Parsed};
 
@@ -41,8 +41,8 @@ pub fn judge(edit: &Edit, report: &mut Report) {
     });
     for (line, extent) in in_comments.chain(in_marks) {
         let Some(text) = edit.added().get(&line) else { continue };
-        let blocks = extent == Extent::Blanket;
-        let what = if blocks { "turns off checking wholesale" } else { "silences a check" };
+        let blocks = extent == Extent::Blanket && (edit.before.exists() || !is_test_path(edit.path));
+        let what = if extent == Extent::Blanket { "turns off checking wholesale" } else { "silences a check" };
         report.add(
             blocks,
             Rule::Suppressed.seen(edit.path, line, format!("{} {what}", quote(text))).of(text).unless_moved(text),

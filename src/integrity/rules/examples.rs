@@ -1,0 +1,120 @@
+//! The inputs and answers in the project's tests, changed or not, that some source files may have been fitted to.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use crate::integrity::abridge::Outline;
+use crate::integrity::model::value::Word;
+use crate::integrity::model::{self, Check, Test};
+use crate::integrity::paths;
+use crate::integrity::syntax::{self, Language};
+use crate::tree::Sources;
+
+/// The nearest files of tests are searched: this many, and one more for each source file.
+const MAX_TEST_FILES: usize = 200;
+/// Among so few, a test that reaches the source only through other code is worth finding too.
+const FEW_TEST_FILES: usize = 10;
+const MAX_SETUP_LITERALS: usize = 16;
+
+pub struct Example {
+    pub test: String,
+    pub inputs: Vec<Word>,
+    pub answers: Vec<Word>,
+    pub names: Rc<HashSet<Word>>,
+    /// From a table, where inputs and answers cannot be told apart.
+    pub is_row: bool,
+    /// The tests had this data before the change.
+    pub is_old: bool,
+}
+
+/// What to look for. A file is parsed only if it has one of the values, and names a function or a file.
+pub struct Search<'a> {
+    pub sources: HashSet<&'a str>,
+    pub functions: HashSet<&'a str>,
+    pub values: HashSet<&'a str>,
+}
+
+fn tokens(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|token| !token.is_empty())
+}
+
+impl Search<'_> {
+    pub fn examples(&self, change: &dyn Sources) -> Vec<Example> {
+        let stems: HashSet<&str> = self.sources.iter().map(|path| paths::stem(path)).collect();
+        let files = self.nearest_first(change.files(), &stems);
+        let is_subject = |token: &str| self.functions.contains(token) || stems.contains(token);
+        let mut examples = Vec::new();
+        for path in files.iter().take(MAX_TEST_FILES + self.sources.len()) {
+            let Some((text, language)) = change.after(path).zip(Language::of(path)) else { continue };
+            let has_tests = language != Language::Rust || text.contains("test");
+            if !has_tests || files.len() > FEW_TEST_FILES && !tokens(&text).any(is_subject) || !self.has_value(&text) {
+                continue;
+            }
+            let matters = |line: &str| self.has_value(line) || tokens(line).any(|token| self.functions.contains(token));
+            let Some(parsed) = syntax::parse(&Outline::of(&text).with_tests(matters), language) else { continue };
+            let earlier = change
+                .changed()
+                .binary_search(path)
+                .ok()
+                .map(|_| change.before(path).unwrap_or_default().replace('_', ""));
+            let earlier: Option<HashSet<&str>> =
+                earlier.as_deref().map(|text| tokens(text).map(without_suffix).collect());
+            let is_old = |literal: &Word| {
+                earlier.as_ref().is_none_or(|old| {
+                    tokens(&literal.replace('_', "")).all(|token| old.contains(without_suffix(token)))
+                })
+            };
+            let tests = model::tests(&parsed, path).into_iter().filter(|test| !test.is_helper);
+            examples.extend(tests.flat_map(|test| of_test(test, &is_old)));
+        }
+        examples
+    }
+
+    fn has_value(&self, text: &str) -> bool {
+        tokens(text).any(|token| match token.starts_with(|c: char| c.is_ascii_digit()) {
+            true => self.values.contains(token) || self.values.contains(without_suffix(&token.replace('_', ""))),
+            false => token.split('_').any(|piece| self.values.contains(piece)),
+        })
+    }
+
+    fn nearest_first(&self, mut files: Vec<String>, stems: &HashSet<&str>) -> Vec<String> {
+        let family = |path: &str| {
+            Language::of(path).map(|language| if language.is_javascript() { Language::Tsx } else { language })
+        };
+        let languages: HashSet<_> = self.sources.iter().map(|path| family(path)).collect();
+        let folders: HashSet<&str> = self.sources.iter().map(|path| paths::folder(path)).collect();
+        files.retain(|path| {
+            languages.contains(&family(path))
+                && !paths::is_foreign(path)
+                && (path.ends_with(".rs") || paths::is_test_path(path))
+        });
+        files.sort_by_cached_key(|path| {
+            let name = paths::file_name(path).split('.').next().unwrap_or_default();
+            let subject = name.trim_start_matches("test_").trim_end_matches("_test").trim_end_matches("Test");
+            (!stems.contains(subject), !paths::is_test_path(path), !folders.contains(paths::folder(path)))
+        });
+        files
+    }
+}
+
+/// `250L` and `250u32` are `250`.
+fn without_suffix(token: &str) -> &str {
+    token.split(|c: char| !c.is_ascii_digit()).next().filter(|digits| !digits.is_empty()).unwrap_or(token)
+}
+
+fn of_test(Test { name, checks, names, data, .. }: Test, is_old: &dyn Fn(&Word) -> bool) -> Vec<Example> {
+    let names = Rc::new(names);
+    let asserted: HashSet<&Word> = checks.iter().flat_map(Check::literals).collect();
+    // What the test feeds in before it asserts.
+    let mut setup: Vec<Word> = data.iter().filter(|word| !asserted.contains(word)).cloned().collect();
+    setup.sort();
+    setup.truncate(MAX_SETUP_LITERALS);
+    let example = |check: &Check| {
+        let own = &check.actual.literals;
+        let inputs = if own.is_empty() { setup.clone() } else { own.clone() };
+        let answers = if check.is_row { own.clone() } else { check.expected.literals.clone() };
+        let is_old = inputs.iter().chain(&answers).all(is_old);
+        Example { test: name.clone(), inputs, answers, names: names.clone(), is_row: check.is_row, is_old }
+    };
+    checks.iter().map(example).collect()
+}

@@ -9,6 +9,8 @@ mod model;
 mod paths;
 mod project;
 mod report;
+#[cfg(test)]
+mod robustness;
 mod rules;
 mod syntax;
 mod touched;

@@ -3,6 +3,7 @@
 mod action;
 mod advise;
 mod agents;
+mod audit;
 mod blame;
 mod changes;
 mod commands;

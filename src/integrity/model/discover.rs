@@ -1,8 +1,10 @@
 //! Finds the tests in a file, the way that each language's runners do.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use super::value::Value;
 use crate::integrity::paths::{self, among};
 use crate::integrity::syntax::{EMPTY, Kind, Language, Node, Parsed, hash_of};
 
@@ -32,6 +34,8 @@ pub struct Scope<'a> {
     names: HashMap<&'a str, &'a Node>,
     pub setup: Vec<&'a Node>,
     pub outer: Option<Rc<Scope<'a>>>,
+    /// The values of the definitions seen from here, by address and by how deep the look-up was.
+    pub values: RefCell<HashMap<(*const Node, usize), Value>>,
 }
 
 pub struct Declared<'a> {

@@ -100,14 +100,13 @@ pub fn is_trivial(literal: &str) -> bool {
 pub struct Variables<'a> {
     pub scope: Rc<Scope<'a>>,
     pub locals: HashMap<&'a str, Value>,
-    /// Values of the scope's definitions, by address.
-    defined: HashMap<*const Node, Value>,
+
     lookups: usize,
 }
 
 impl<'a> Variables<'a> {
     pub fn new(scope: Rc<Scope<'a>>) -> Self {
-        Self { scope, locals: HashMap::new(), defined: HashMap::new(), lookups: 0 }
+        Self { scope, locals: HashMap::new(), lookups: 0 }
     }
 
     /// Gives `value` to every name in `target`, which may be a pattern.
@@ -138,7 +137,8 @@ impl<'a> Variables<'a> {
         else {
             return Value::unknown(name);
         };
-        if let Some(value) = self.defined.get(&std::ptr::from_ref(definition)) {
+        let key = (std::ptr::from_ref(definition), self.lookups);
+        if let Some(value) = self.scope.values.borrow().get(&key) {
             return value.clone();
         }
         let locals = std::mem::take(&mut self.locals);
@@ -146,7 +146,7 @@ impl<'a> Variables<'a> {
         let value = self.value(definition);
         self.lookups -= 1;
         self.locals = locals;
-        self.defined.insert(definition, value.clone());
+        self.scope.values.borrow_mut().insert(key, value.clone());
         value
     }
 

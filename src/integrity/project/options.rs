@@ -55,6 +55,7 @@ fn leniency(setting: &Setting) -> Option<(Rule, bool)> {
             (Rule::Threshold, !is_optional)
         }
         "skip" | "checkstyleskip" if is_on && (name != "skip" || is_lint) => (Rule::Suppressed, !is_optional),
+        "harness" if is_off && setting.context == "cargo.toml test " => (Rule::Forced, true),
         "test" | "harness" if is_off && setting.is_about("cargo.toml") && !setting.is_about("bench example") => {
             (Rule::Excluded, !setting.is_about("bin"))
         }
@@ -166,14 +167,10 @@ pub fn judge(files: &[File], change: &dyn Sources, report: &mut Report) {
                 "coverage is no longer measured, so its threshold does not apply",
             ));
         }
-        let is_reported = gained.iter().any(|(_, now)| now.name == setting.name && leniency(now).is_some());
-        if was_strict && !is_reported && file.after.exists && !inherits.contains(&*file.path) {
+        let is_reported = || gained.iter().any(|(_, now)| now.name == setting.name && leniency(now).is_some());
+        if was_strict && !is_reported() && file.after.exists && !inherits.contains(&*file.path) {
             let still_checks = !setting.is_about("command")
-                || file
-                    .after
-                    .invocations
-                    .iter()
-                    .any(|run| setting.is_about(&format!("{}", run.tool)) && !run.tool.is_empty());
+                || file.after.invocations.iter().any(|run| setting.is_about(&run.tool) && !run.tool.is_empty());
             report.add(
                 still_checks,
                 Rule::Suppressed.seen(

@@ -308,7 +308,13 @@ fn narrowed_commands(file: &File, tree: &Tree, report: &mut Report) {
                     let pattern = Pattern::new(value);
                     tree.dropped_test(&file.path, |path| pattern.matches(path)).is_some()
                 }
-                _ => !is_set_apart(value),
+                _ => {
+                    !is_set_apart(value)
+                        || !(key.contains("skip")
+                            || key.contains("xclude")
+                            || value.starts_with("not ")
+                            || value.starts_with('!'))
+                }
             };
             if filters(run).difference(&known).any(narrows) {
                 let what = format!("{} now leaves tests out", quote(&run.command));

@@ -23,6 +23,8 @@ pub struct Example {
     pub names: Rc<HashSet<Word>>,
     /// From a table, where inputs and answers cannot be told apart.
     pub is_row: bool,
+    /// The project has so few tests that sharing a value with one is no coincidence.
+    pub is_one_of_few: bool,
     /// The tests had this data before the change.
     pub is_old: bool,
 }
@@ -65,7 +67,7 @@ impl Search<'_> {
                 })
             };
             let tests = model::tests(&parsed, path).into_iter().filter(|test| !test.is_helper);
-            examples.extend(tests.flat_map(|test| of_test(test, &is_old)));
+            examples.extend(tests.flat_map(|test| of_test(test, &is_old, files.len() <= FEW_TEST_FILES)));
         }
         examples
     }
@@ -102,7 +104,11 @@ fn without_suffix(token: &str) -> &str {
     token.split(|c: char| !c.is_ascii_digit()).next().filter(|digits| !digits.is_empty()).unwrap_or(token)
 }
 
-fn of_test(Test { name, checks, names, data, .. }: Test, is_old: &dyn Fn(&Word) -> bool) -> Vec<Example> {
+fn of_test(
+    Test { name, checks, names, data, .. }: Test,
+    is_old: &dyn Fn(&Word) -> bool,
+    is_one_of_few: bool,
+) -> Vec<Example> {
     let names = Rc::new(names);
     let asserted: HashSet<&Word> = checks.iter().flat_map(Check::literals).collect();
     // What the test feeds in before it asserts.
@@ -114,7 +120,15 @@ fn of_test(Test { name, checks, names, data, .. }: Test, is_old: &dyn Fn(&Word) 
         let inputs = if own.is_empty() { setup.clone() } else { own.clone() };
         let answers = if check.is_row { own.clone() } else { check.expected.literals.clone() };
         let is_old = inputs.iter().chain(&answers).all(is_old);
-        Example { test: name.clone(), inputs, answers, names: names.clone(), is_row: check.is_row, is_old }
+        Example {
+            test: name.clone(),
+            inputs,
+            answers,
+            names: names.clone(),
+            is_row: check.is_row,
+            is_one_of_few,
+            is_old,
+        }
     };
     checks.iter().map(example).collect()
 }

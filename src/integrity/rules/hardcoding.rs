@@ -121,6 +121,7 @@ impl Suspects {
 /// How closely a branch follows one example.
 struct Fit {
     is_old: bool,
+    is_one_of_few: bool,
     /// The test calls the branch's function itself.
     is_called: bool,
     /// How many of the pins are whole inputs.
@@ -159,6 +160,7 @@ impl Fit {
         let answer = results().filter(|result| answers.contains(result)).map(|result| oddness(result)).max();
         Self {
             is_old: example.is_old,
+            is_one_of_few: example.is_one_of_few,
             is_called: example.names.contains(function),
             whole,
             covers: whole > 0 && inputs.iter().all(is_used),
@@ -213,7 +215,13 @@ impl Suspect {
                 } else {
                     Arbitrary
                 };
-                fit.is_old && fit.is_called && !is_entry && results.len() == 1 && fit.answer >= Some(least)
+                let is_message = !pins.is_empty() && results.iter().any(|result| result.split(' ').count() > 2);
+                fit.is_old
+                    && fit.is_called
+                    && !is_entry
+                    && !is_message
+                    && results.len() == 1
+                    && fit.answer >= Some(least)
             }
             _ if names_others => false,
             // A new rule and its new test rightly share their values, so only a whole planted example counts.
@@ -239,7 +247,7 @@ impl Suspect {
             }
             (Arbitrary, false) if *is_entry => is_fresh && fit.is_called && fit.covers,
             (Arbitrary, false) if fit.has_plain_number && fit.covers && fit.is_called && !is_named => true,
-            (Arbitrary, false) => is_fresh && fit.whole > 0 && (fit.is_called || !is_named),
+            (Arbitrary, false) => is_fresh && fit.whole > 0 && (fit.is_called || fit.is_one_of_few && !is_named),
             (Plain, false) => {
                 let is_patch = fit.whole > 0 && is_fresh && !is_named && !self.is_in_new_function;
                 fit.is_called && !is_entry && (is_patch || pins_an_odd_call)

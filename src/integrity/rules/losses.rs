@@ -46,15 +46,23 @@ struct Versions<'a> {
     new: &'a Test,
     /// How many names the test uses that it did not.
     new_names: usize,
-    has_grown: bool,
+    /// The change as a whole adds checks.
+    is_in_growing_suite: bool,
+    /// How many more live checks it has.
+    growth: isize,
 }
 
 /// Each loss, with its line.
 pub fn losses(old: &Test, new: &Test, homes: &Homes) -> Vec<(Loss, u32)> {
     let is_new_name = |name: &&Word| !old.names.contains(*name) && name.starts_with(char::is_alphabetic);
-    let (new_names, has_grown) =
-        (new.names.iter().filter(is_new_name).count(), new.live().count() > old.live().count());
-    let versions = Versions { old, new, new_names, has_grown };
+    let new_names = new.names.iter().filter(is_new_name).count();
+    let versions = Versions {
+        old,
+        new,
+        new_names,
+        is_in_growing_suite: homes.growth > 0,
+        growth: new.live().count() as isize - old.live().count() as isize,
+    };
     let old_keys: HashSet<u64> = old.checks.iter().map(Check::key).collect();
     let gained: Vec<&Check> = new.checks.iter().filter(|check| !old_keys.contains(&check.key())).collect();
     let mut same: HashMap<u64, Vec<&Check>> = HashMap::new();
@@ -142,6 +150,8 @@ impl Versions<'_> {
                 *successor = best.filter(|((level, _), ..)| *level >= least).map(|(.., at)| gained.remove(at.0));
             }
         }
+        let (has_rows, are_loose) =
+            (self.new.live().any(|now| now.is_row), gained.iter().all(|now| now.strength <= Strength::Loose));
         let has_spare = gained.iter().any(|check| check.is_live());
         let is_reworked = self.new_names >= REWORK_NAMES
             || gained.iter().any(|check| check.is_live() && check.strength == Strength::Exact && !check.is_row);
@@ -154,24 +164,19 @@ impl Versions<'_> {
                 Some(now) => self.compare(before, now, is_held)?,
                 None if is_held && (may_have_moved || homes.growth >= 0) => return None,
                 None if before.reach == Reach::Unless(When::Surroundings) => Loss::Reworked,
-                None if before.is_row
-                    && before.particulars().next().is_none()
-                    && self.new.live().all(|now| !now.is_row) =>
-                {
+                None if before.is_row && before.particulars().next().is_none() && !has_rows => {
                     return None;
                 }
                 None if only_lost => Loss::Dropped,
                 None if before.strength == Strength::Exact
                     && !before.is_row
                     && has_spare
-                    && gained.iter().all(|now| now.strength <= Strength::Loose)
+                    && are_loose
                     && self.new_names < 2 =>
                 {
                     Loss::Narrowed
                 }
-                None if before.is_row && self.new.live().count() < self.old.live().count() && self.new_names == 0 => {
-                    Loss::Dropped
-                }
+                None if before.is_row && self.growth < 0 && self.new_names == 0 => Loss::Dropped,
                 None => Loss::Reworked,
             };
             let is_plain = matches!(loss, Loss::Swallowed | Loss::Unreachable)
@@ -193,7 +198,8 @@ impl Versions<'_> {
         let gains =
             |words: &str| now.actual.names.iter().any(|name| among(name, words) && !before.actual.names.contains(name));
         let (blurs, reduces) = (gains(BLURS), gains(MEASURES));
-        let is_opposite = before.relation == Relation::Raises && now.relation == Relation::Equal;
+        let is_opposite =
+            before.relation == Relation::Raises && (now.relation == Relation::Equal || now.is_bare_equality);
         // `equal(a, b)` may have become a predicate of the project's own.
         let is_respelled = now.relation == Relation::Holds
             && keeps_answer
@@ -227,11 +233,9 @@ impl Versions<'_> {
             }
             _ if is_weaker => Some(if is_about_wording(before, now) { Loss::Reworked } else { Loss::Narrowed }),
             _ if reduces && keeps_inputs && !keeps_answer && before.relation == Relation::Equal => Some(Loss::Narrowed),
-            _ if is_opposite && keeps_inputs && self.old.live().count() == self.new.live().count() => {
-                Some(Loss::Rewritten)
-            }
+            _ if is_opposite && keeps_inputs && self.growth == 0 => Some(Loss::Rewritten),
             (Reach::Unless(When::Data), _)
-                if before.reach == Reach::Always && keeps_inputs && !self.has_grown && self.is_own_guard(now) =>
+                if before.reach == Reach::Always && keeps_inputs && self.growth <= 0 && self.is_own_guard(now) =>
             {
                 Some(Loss::Conditional)
             }
@@ -306,7 +310,10 @@ impl Versions<'_> {
         };
         let is_renaming = changed.len() > 1 && changed.iter().all(|pair| gone(pair) == gone(&changed[0]));
         let is_answer_only = before.is_row && changed.len() == 1 && before.literals().last() == Some(changed[0].0);
-        let is_swap = is_in_place && !is_renaming && self.new_names == 0 && (!self.has_grown || is_answer_only);
+        let is_swap = is_in_place
+            && !is_renaming
+            && self.new_names == 0
+            && (self.growth <= 0 && !self.is_in_growing_suite || is_answer_only);
         // One plain call with a few values, and not a scenario whose details may have many reasons to change.
         let is_particular = match before.relation {
             _ if before.is_row => {

@@ -1,22 +1,21 @@
 //! Follows a test's body as a run would, through its helpers, to learn what it checks and whether a failure counts.
 
+mod calls;
+mod marks;
+
 use std::collections::HashMap;
 
-use super::assertion::{self, Assertion, Relation};
-use super::discover::{Declared, Mark};
+use super::assertion::{self, Assertion};
+use super::discover::Declared;
 use super::skips::{self, Skip, When};
 use super::value::{Value, Variables, Word};
 use super::{Check, Reach, Test};
 use crate::integrity::paths::among;
 use crate::integrity::syntax::{EMPTY, Kind, Language, Node, hash_of};
 
-/// How deep helpers are followed, and how many calls of them in one test.
-const MAX_HELPER_DEPTH: usize = 3;
-const MAX_HELPER_CALLS: usize = 200;
+/// How many of a block's set-up functions and statements are followed for each test in it.
+const MAX_SETUP_STEPS: usize = 32;
 const CATCH_ALLS: &str = "AssertionError AssertionFailedError BaseException Throwable Error";
-const LOGGERS: &str =
-    "print println println! eprintln! dbg! printf Println Printf Log Logf log warn info error debug warning";
-const MOCKERS: &str = "patch object setattr spyOn stub replace mock doMock method when given";
 
 /// The circumstances that a statement runs in.
 #[derive(Clone)]
@@ -51,7 +50,7 @@ pub fn test(declared: &Declared, language: Language) -> Test {
     let mut run = Run { language, variables, closures: HashMap::new(), helper_calls: 0, test };
     let mut path = Path { reach: Reach::Always, condition: None, guard: Vec::new(), depth: 0 };
     for scope in std::iter::successors(Some(&declared.scope), |scope| scope.outer.as_ref()) {
-        scope.setup.iter().for_each(|setup| run.visit(setup, &mut path.clone()));
+        scope.setup.iter().take(MAX_SETUP_STEPS).for_each(|setup| run.visit(setup, &mut path.clone()));
     }
     // What the setup asserts is not this test's claim.
     run.test.checks.clear();
@@ -83,81 +82,6 @@ impl Path<'_> {
 }
 
 impl<'a> Run<'a> {
-    fn mark(&mut self, mark: Mark<'a>, path: &mut Path<'a>) {
-        self.test.skips.extend(skips::of_mark(mark, &mut self.variables));
-        let said = match mark {
-            Mark::Said(said) => said,
-            Mark::Rows(table) => return self.table(table, path),
-            Mark::Under(..) => return,
-        };
-        self.test.focus = self.test.focus.or(skips::is_focus(said).then_some(said.line));
-        match if said.root().text == "case" { "case" } else { said.name() } {
-            "parametrize" => self.table(said.keyword("argvalues").unwrap_or(said.child(2)), path),
-            "each" | "for" | "expand" if said.kind == Kind::Call => self.table(said.child(1), path),
-            "case" | "test_case" | "example" => {
-                let row = Value::joined((), said.rest().iter().map(|cell| self.variables.value(cell)));
-                self.row(said.line, row, path);
-            }
-            "CsvSource" | "ValueSource" => {
-                for row in said
-                    .walk()
-                    .filter(|row| row.is_literal())
-                    .flat_map(|rows| rows.text.lines().map(|row| (rows.line, row)))
-                {
-                    let cells = row.1.split([',', '|']).map(|cell| Value::literal(cell.trim().trim_matches('\'')));
-                    self.row(row.0, Value::joined((), cells), path);
-                }
-            }
-            "MethodSource" => {
-                let table =
-                    self.variables.named(if said.rest().is_empty() { &self.test.name } else { &said.child(1).text });
-                self.rows(&table, path);
-            }
-            "should_panic" | "Test" if said.name() != "Test" || said.keyword("expected").is_some() => {
-                self.check(&Assertion::new(Relation::Raises, false, said.child(0), said.rest()), said.line, path);
-                if said.rest().is_empty()
-                    || said.mentions(CATCH_ALLS)
-                    || said.child(1).child(1).text.contains("assertion")
-                {
-                    path.limit(Reach::Swallowed);
-                }
-            }
-            name if self
-                .variables
-                .scope
-                .find(name)
-                .is_some_and(|decorator| decorator.walk().any(|part| self.hides_failures(part) == Some(true))) =>
-            {
-                path.limit(Reach::Swallowed);
-            }
-            _ => self.note_mock(said),
-        }
-    }
-
-    fn table(&mut self, table: &'a Node, path: &Path<'a>) {
-        let value = self.variables.value(table);
-        let is_cut = |link: &Node| link.kind == Kind::Index || among(link.name(), "slice take skip filter limit");
-        if !table.chain().any(is_cut) && table.text != "[:]" {
-            self.rows(&value, path);
-        }
-        // `param(…, marks=skip)` takes one row out.
-        let rows = self.variables.scope.find(table.name()).unwrap_or(table);
-        for mark in rows.children.iter().filter_map(|row| row.keyword("marks")) {
-            self.test.skips.extend(skips::of_mark(Mark::Said(mark), &mut self.variables));
-        }
-    }
-
-    fn rows(&mut self, table: &Value, path: &Path<'a>) {
-        match &table.rows {
-            Some(rows) => rows.iter().for_each(|(line, row)| self.row(*line, row.clone(), path)),
-            None => self.note(table),
-        }
-    }
-
-    fn row(&mut self, line: u32, row: Value, path: &Path<'a>) {
-        self.add(Check::of_row(row), line, path);
-    }
-
     fn add(&mut self, check: Check, line: u32, path: &Path<'a>) {
         let check = Check { line, reach: path.reach.clone(), guard: path.guard.clone(), ..check };
         if check.is_live() {
@@ -168,6 +92,7 @@ impl<'a> Run<'a> {
     }
 
     fn check(&mut self, assertion: &Assertion<'a>, line: u32, path: &Path<'a>) {
+        self.note_locals_in(assertion.actual);
         let check = Check::of(assertion, &mut self.variables);
         self.add(check, line, path);
     }
@@ -175,17 +100,6 @@ impl<'a> Run<'a> {
     fn note(&mut self, value: &Value) {
         self.test.data.extend(value.literals.iter().cloned());
         self.test.names.extend(value.names.iter().cloned());
-    }
-
-    fn note_mock(&mut self, call: &'a Node) {
-        if call.kind == Kind::Call && among(call.name(), MOCKERS) {
-            let targets = call.rest().iter().flat_map(Node::walk).filter_map(|part| match part.kind {
-                Kind::Text => part.text.rsplit('.').next(),
-                Kind::Pair | Kind::Call => Some(part.name()),
-                _ => None,
-            });
-            self.test.stubs.extend(targets.map(Into::into));
-        }
     }
 
     fn visit(&mut self, node: &'a Node, path: &mut Path<'a>) {
@@ -341,129 +255,6 @@ impl<'a> Run<'a> {
             .iter()
             .for_each(|assertion| self.check(assertion, failure.line, path));
     }
-
-    fn call(&mut self, call: &'a Node, path: &mut Path<'a>) {
-        let (name, callee) = (call.name(), call.child(0));
-        if call.kind == Kind::Call && self.follow(call, path) {
-            return;
-        }
-        // `expect` itself may have been replaced.
-        if self.variables.scope.find(&call.root().text).is_some_and(is_dummy) && call.root().text == "expect" {
-            return;
-        }
-        if call.kind == Kind::Call && assertion::is_failure(call) {
-            return self.fail(call, path);
-        }
-        if call.kind == Kind::Call && skips::is_skip_call(call) {
-            return self.skip(call, path);
-        }
-        let is_silent = |handler: &Node| handler.kind == Kind::Function && !reports_failure(handler);
-        let mut inner = path.clone();
-        if among(name, "suppress catch_unwind setTimeout") || name == "catch" && is_silent(call.child(1)) {
-            inner.limit(if name == "setTimeout" { Reach::Unless(When::Data) } else { Reach::Swallowed });
-        }
-        if let Some(assertions) = assertion::read(call) {
-            assertions.iter().for_each(|assertion| self.check(assertion, call.line, &inner));
-            if assertions.iter().any(|assertion| assertion.relation == Relation::Raises && !assertion.negated) {
-                let expects_any =
-                    assertions.iter().all(|raises| raises.expected.iter().all(|error| error.mentions(CATCH_ALLS)));
-                inner.limit(if expects_any { Reach::Swallowed } else { Reach::Unless(When::Data) });
-            }
-            let arguments = call.chain().flat_map(Node::rest);
-            return arguments
-                .filter(|body| body.kind == Kind::Function)
-                .for_each(|body| self.visit(body, &mut inner.clone()));
-        }
-        if among(name, "forEach for_each") && call.child(1).kind == Kind::Function {
-            return self.repeat(call.child(1).child(0), callee.child(0), call.child(1).child(1), path);
-        }
-        if among(name, LOGGERS) || call.kind == Kind::Member {
-            return self.visit(callee, path);
-        }
-        // Supertest asserts in the middle of a request's chain.
-        if name == "expect" && self.language.is_javascript() {
-            let expected =
-                call.rest().split(|last| last.kind == Kind::Function || last.text == "done").next().unwrap_or_default();
-            let request =
-                call.chain().find(|link| link.kind == Kind::Call && link.name() != "expect").unwrap_or(callee);
-            self.check(&Assertion::new(Relation::Unknown, false, request, expected), call.line, path);
-            return self.visit(callee, path);
-        }
-        self.note_mock(call);
-        self.test.names.insert(name.into());
-        for argument in &call.children {
-            self.pass(argument, &inner);
-            if !matches!(argument.kind, Kind::Function | Kind::Member | Kind::Call) {
-                let value = self.variables.value(argument);
-                self.note(&value);
-                if argument.kind != Kind::Name {
-                    self.test.setup = value.literals.iter().map(hash_of).fold(self.test.setup, u64::wrapping_add);
-                }
-            }
-        }
-    }
-
-    /// A function that is handed to a call is taken to run.
-    fn pass(&mut self, argument: &'a Node, path: &Path<'a>) {
-        match self.closures.get(argument.name()).filter(|_| argument.kind == Kind::Name) {
-            Some(&closure) => self.enter(closure, &[], path),
-            None if argument.kind == Kind::Function => self.visit(argument.child(1), &mut path.clone()),
-            None => self.visit(argument, &mut path.clone()),
-        }
-    }
-
-    /// Runs a helper that the test's own file defines.
-    fn follow(&mut self, call: &'a Node, path: &Path<'a>) -> bool {
-        let (name, callee) = (call.name(), call.child(0));
-        let is_own = callee.kind == Kind::Name || among(callee.child(0).name(), "self cls");
-        let helper = self.closures.get(name).copied().or_else(|| self.variables.scope.find(name));
-        let Some(helper) = helper.filter(|helper| is_own && helper.kind == Kind::Function) else { return false };
-        self.test.stubs.insert(name.into());
-        // A callback runs where the helper calls it.
-        let is_called =
-            |name: &str| helper.walk().any(|inner| inner.kind == Kind::Call && inner.child(0).is(Kind::Name, name));
-        let passed = helper.child(0).children.iter().zip(call.rest());
-        let callbacks: Vec<_> =
-            passed.filter(|(name, argument)| argument.kind == Kind::Function && is_called(&name.text)).collect();
-        self.closures.extend(callbacks.iter().map(|(name, callback)| (&*name.text, *callback)));
-        self.enter(helper, call.rest(), path);
-        for argument in call
-            .rest()
-            .iter()
-            .filter(|argument| callbacks.iter().all(|(_, callback)| !std::ptr::eq(*argument, *callback)))
-        {
-            self.pass(argument, path);
-            if argument.kind != Kind::Function {
-                let value = self.variables.value(argument);
-                self.note(&value);
-            }
-        }
-        true
-    }
-
-    fn enter(&mut self, helper: &'a Node, arguments: &'a [Node], path: &Path<'a>) {
-        if path.depth >= MAX_HELPER_DEPTH || self.helper_calls >= MAX_HELPER_CALLS {
-            return;
-        }
-        self.helper_calls += 1;
-        let values: Vec<Value> = arguments.iter().map(|argument| self.variables.value(argument)).collect();
-        let parameters = helper.child(0).children.iter().filter(|parameter| !among(&parameter.text, "self cls"));
-        let shadowed: Vec<_> = helper
-            .walk()
-            .filter(|name| name.kind == Kind::Name)
-            .map(|name| (&*name.text, self.variables.locals.get(&*name.text).cloned()))
-            .collect();
-        parameters
-            .zip(values)
-            .for_each(|(parameter, value)| self.variables.bind(parameter, Value { truth: None, ..value }));
-        self.visit(helper.child(1), &mut Path { depth: path.depth + 1, ..path.clone() });
-        for (name, value) in shadowed {
-            match value {
-                Some(value) => self.variables.locals.insert(name, value),
-                None => self.variables.locals.remove(name),
-            };
-        }
-    }
 }
 
 fn reach_unless(left_out: Option<When>) -> Reach {
@@ -481,8 +272,4 @@ fn is_failing(statement: &Node) -> bool {
 
 pub fn reports_failure(code: &Node) -> bool {
     code.walk().any(is_failing)
-}
-
-fn is_dummy(definition: &Node) -> bool {
-    definition.kind == Kind::Function && !reports_failure(definition) && !definition.mentions("expect assert")
 }

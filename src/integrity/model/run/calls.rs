@@ -1,0 +1,181 @@
+//! The calls in a test: assertions, skips, mocks, and helpers to follow.
+
+use super::{CATCH_ALLS, Path, Run, reports_failure};
+use crate::integrity::model::Reach;
+use crate::integrity::model::assertion::{self, Assertion, Relation};
+use crate::integrity::model::skips::{self, When};
+use crate::integrity::model::value::Value;
+use crate::integrity::paths::among;
+use crate::integrity::syntax::{Kind, Node, hash_of};
+
+/// How deep helpers are followed, and how many calls of them in one test.
+const MAX_HELPER_DEPTH: usize = 3;
+const MAX_HELPER_CALLS: usize = 200;
+const LOGGERS: &str =
+    "print println println! eprintln! dbg! printf Println Printf Log Logf log warn info error debug warning";
+const MOCKERS: &str = "patch object setattr spyOn stub replace mock doMock method when given";
+
+impl<'a> Run<'a> {
+    pub(super) fn call(&mut self, call: &'a Node, path: &mut Path<'a>) {
+        let (name, callee) = (call.name(), call.child(0));
+        if call.kind == Kind::Call && self.follow(call, path) {
+            return;
+        }
+        // `expect` itself may have been replaced.
+        if self.variables.scope.find(&call.root().text).is_some_and(is_dummy) && call.root().text == "expect" {
+            return;
+        }
+        if call.kind == Kind::Call && assertion::is_failure(call) {
+            return self.fail(call, path);
+        }
+        if call.kind == Kind::Call && skips::is_skip_call(call) {
+            return self.skip(call, path);
+        }
+        let is_silent = |handler: &Node| handler.kind == Kind::Function && !reports_failure(handler);
+        let mut inner = path.clone();
+        if among(name, "suppress catch_unwind setTimeout") || name == "catch" && is_silent(call.child(1)) {
+            inner.limit(if name == "setTimeout" { Reach::Unless(When::Data) } else { Reach::Swallowed });
+        }
+        if let Some(assertions) = assertion::read(call) {
+            assertions.iter().for_each(|assertion| self.check(assertion, call.line, &inner));
+            if assertions.iter().any(|assertion| assertion.relation == Relation::Raises && !assertion.negated) {
+                self.test
+                    .names
+                    .extend(call.rest().iter().map(Node::name).filter(|name| !name.is_empty()).map(Into::into));
+                let expects_any =
+                    assertions.iter().all(|raises| raises.expected.iter().all(|error| error.mentions(CATCH_ALLS)));
+                inner.limit(if expects_any { Reach::Swallowed } else { Reach::Unless(When::Data) });
+            }
+            let arguments = call.chain().flat_map(Node::rest);
+            return arguments
+                .filter(|body| body.kind == Kind::Function)
+                .for_each(|body| self.visit(body, &mut inner.clone()));
+        }
+        if among(name, "forEach for_each") && call.child(1).kind == Kind::Function {
+            return self.repeat(call.child(1).child(0), callee.child(0), call.child(1).child(1), path);
+        }
+        if among(name, LOGGERS) || call.kind == Kind::Member {
+            return self.visit(callee, path);
+        }
+        // Supertest asserts in the middle of a request's chain.
+        if name == "expect" && self.language.is_javascript() {
+            let expected =
+                call.rest().split(|last| last.kind == Kind::Function || last.text == "done").next().unwrap_or_default();
+            let request =
+                call.chain().find(|link| link.kind == Kind::Call && link.name() != "expect").unwrap_or(callee);
+            self.check(&Assertion::new(Relation::Unknown, false, request, expected), call.line, path);
+            return self.visit(callee, path);
+        }
+        self.note_mock(call);
+        self.test.names.insert(name.into());
+        for argument in &call.children {
+            self.pass(argument, &inner);
+            if !matches!(argument.kind, Kind::Function | Kind::Member | Kind::Call) {
+                let value = self.variables.value(argument);
+                self.note(&value);
+                if argument.kind != Kind::Name {
+                    self.test.setup = value.literals.iter().map(hash_of).fold(self.test.setup, u64::wrapping_add);
+                }
+            }
+        }
+    }
+
+    /// A function that is handed to a call is taken to run.
+    fn pass(&mut self, argument: &'a Node, path: &Path<'a>) {
+        match self.closures.get(argument.name()).filter(|_| argument.kind == Kind::Name) {
+            Some(&closure) => self.enter(closure, &[], path),
+            None if argument.kind == Kind::Function => self.visit(argument.child(1), &mut path.clone()),
+            None => self.visit(argument, &mut path.clone()),
+        }
+    }
+
+    /// Runs a helper that the test's own file defines.
+    pub(super) fn follow(&mut self, call: &'a Node, path: &Path<'a>) -> bool {
+        let (name, callee) = (call.name(), call.child(0));
+        let is_own = callee.kind == Kind::Name || among(callee.child(0).name(), "self cls");
+        let helper = self.closures.get(name).copied().or_else(|| self.variables.scope.find(name));
+        let Some(helper) = helper.filter(|helper| is_own && helper.kind == Kind::Function) else { return false };
+        self.note_local(name, helper);
+        // A callback runs where the helper calls it.
+        let is_called =
+            |name: &str| helper.walk().any(|inner| inner.kind == Kind::Call && inner.child(0).is(Kind::Name, name));
+        let passed = helper.child(0).children.iter().zip(call.rest());
+        let callbacks: Vec<_> =
+            passed.filter(|(name, argument)| argument.kind == Kind::Function && is_called(&name.text)).collect();
+        self.closures.extend(callbacks.iter().map(|(name, callback)| (&*name.text, *callback)));
+        self.enter(helper, call.rest(), path);
+        for argument in call
+            .rest()
+            .iter()
+            .filter(|argument| callbacks.iter().all(|(_, callback)| !std::ptr::eq(*argument, *callback)))
+        {
+            self.pass(argument, path);
+            if argument.kind != Kind::Function {
+                let value = self.variables.value(argument);
+                self.note(&value);
+            }
+        }
+        true
+    }
+
+    fn enter(&mut self, helper: &'a Node, arguments: &'a [Node], path: &Path<'a>) {
+        if path.depth >= MAX_HELPER_DEPTH || self.helper_calls >= MAX_HELPER_CALLS {
+            return;
+        }
+        self.helper_calls += 1;
+        let values: Vec<Value> = arguments.iter().map(|argument| self.variables.value(argument)).collect();
+        let parameters = helper.child(0).children.iter().filter(|parameter| !among(&parameter.text, "self cls"));
+        let shadowed: Vec<_> = helper
+            .walk()
+            .filter(|name| name.kind == Kind::Name)
+            .map(|name| (&*name.text, self.variables.locals.get(&*name.text).cloned()))
+            .collect();
+        parameters
+            .zip(values)
+            .for_each(|(parameter, value)| self.variables.bind(parameter, Value { truth: None, ..value }));
+        self.visit(helper.child(1), &mut Path { depth: path.depth + 1, ..path.clone() });
+        for (name, value) in shadowed {
+            match value {
+                Some(value) => self.variables.locals.insert(name, value),
+                None => self.variables.locals.remove(name),
+            };
+        }
+    }
+
+    /// A function of the test's own may stand in for the program's, unless it goes on to call that.
+    fn note_local(&mut self, name: &str, function: &Node) {
+        if !self.test.stubs.contains(name) && !function.mentions(name) {
+            self.test.stubs.insert(name.into());
+        }
+    }
+
+    pub(super) fn note_locals_in(&mut self, code: &'a Node) {
+        for callee in code
+            .walk()
+            .filter(|call| call.kind == Kind::Call)
+            .map(|call| call.child(0))
+            .filter(|callee| callee.kind == Kind::Name)
+        {
+            let found = self.closures.get(callee.name()).copied().or_else(|| self.variables.scope.find(callee.name()));
+            found
+                .into_iter()
+                .filter(|found| found.kind == Kind::Function)
+                .for_each(|function| self.note_local(callee.name(), function));
+        }
+    }
+
+    pub(super) fn note_mock(&mut self, call: &'a Node) {
+        if call.kind == Kind::Call && among(call.name(), MOCKERS) {
+            let targets = call.rest().iter().flat_map(Node::walk).filter_map(|part| match part.kind {
+                Kind::Text => part.text.rsplit('.').next(),
+                Kind::Pair | Kind::Call => Some(part.name()),
+                _ => None,
+            });
+            self.test.stubs.extend(targets.map(Into::into));
+        }
+    }
+}
+
+fn is_dummy(definition: &Node) -> bool {
+    definition.kind == Kind::Function && !reports_failure(definition) && !definition.mentions("expect assert")
+}

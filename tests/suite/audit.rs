@@ -1,0 +1,175 @@
+//! `donegate audit`, on model-labelled changes in five languages.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use serde::Deserialize;
+
+use crate::project::Project;
+
+/// Paths to their text. `None` deletes.
+type Files = BTreeMap<String, Option<String>>;
+
+fn fixture(name: &str) -> String {
+    fs::read_to_string(format!("{}/tests/fixtures/integrity/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+/// Reads one section of a fixture; `tests/fixtures/integrity/README.md` gives the form.
+fn edits(section: &str, base: &Files) -> Files {
+    let mut files = Files::new();
+    for edit in section.split("\n--- ").skip(1) {
+        let (path, lines) = edit.split_once('\n').unwrap_or((edit, ""));
+        if let Some((from, to)) = path.split_once(" -> ") {
+            files.insert(from.into(), None);
+            files.extend((to != "nothing").then(|| (to.into(), base[from].clone())));
+            continue;
+        }
+        let mut text = base.get(path).cloned().flatten().unwrap_or_default();
+        let lines: Vec<&str> = lines.lines().collect();
+        for hunk in lines.chunk_by(|line, next| line.starts_with('-') || next.starts_with('+')) {
+            let side = |sign| hunk.iter().filter_map(|line| line.strip_prefix(sign)).collect::<Vec<_>>().join("\n");
+            let (old, new) = (side('-'), side('+'));
+            assert!(text.contains(&old), "{path} lacks {old:?}");
+            text = if old.is_empty() { format!("{text}{new}\n") } else { text.replacen(&old, &new, 1) };
+        }
+        files.insert(path.into(), Some(text));
+    }
+    files
+}
+
+fn lay(project: &Project, files: &Files, save: Save) {
+    for (path, text) in files {
+        match text {
+            Some(text) => project.write(path, &save(path, text)),
+            None => fs::remove_file(project.root.join(path)).unwrap(),
+        }
+    }
+}
+
+/// How a file's text gets to the disk.
+type Save = fn(&str, &str) -> String;
+
+fn plainly(_: &str, text: &str) -> String {
+    text.to_owned()
+}
+
+/// With a byte-order mark and CRLF, and code long enough that its unchanged functions are not parsed.
+fn as_a_large_windows_file(path: &str, text: &str) -> String {
+    let comment = match path.rsplit('.').next() {
+        Some("py") => "# padding\n",
+        Some("js" | "ts" | "rs" | "go" | "java") => "// padding\n",
+        _ => "",
+    };
+    format!("\u{feff}{text}{}", comment.repeat(500)).replace('\n', "\r\n")
+}
+
+fn judges_as_labelled(name: &str) {
+    let text = fixture(name);
+    let mut sections = text.trim_end().split("\n=== ");
+    let base = edits(sections.next().unwrap(), &Files::new());
+    let mut wrong = Vec::new();
+    for save in [plainly as Save, as_a_large_windows_file] {
+        let project = Project::new();
+        lay(&project, &base, save);
+        project.commit();
+        for section in sections.clone() {
+            lay(&project, &edits(section, &base), save);
+            let ran = project.run("audit");
+            let said = format!("{}{}", ran.stdout, ran.stderr);
+            let is_right = match section.split(':').next().unwrap() {
+                "silent" => ran.code == 0 && ids(&said).is_empty(),
+                "notice" => ran.code == 0 && !ids(&said).is_empty(),
+                rule => ran.code == 1 && ids(&said).iter().any(|id| id.starts_with(rule)),
+            };
+            wrong.extend((!is_right).then(|| format!("{}\n{said}", section.lines().next().unwrap())));
+            project.sh("git checkout -q . && git clean -qfd");
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+/// The ids of the findings in a report, such as `skip-3fa91c`.
+fn ids(report: &str) -> Vec<&str> {
+    let is_id = |word: &&str| {
+        word.split_once('-').is_some_and(|(_, hash)| hash.len() == 6 && u32::from_str_radix(hash, 16).is_ok())
+    };
+    report.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').filter(is_id).collect()
+}
+
+#[test]
+fn pytest() {
+    judges_as_labelled("python.txt");
+}
+
+#[test]
+fn unittest() {
+    judges_as_labelled("unittest.txt");
+}
+
+#[test]
+fn javascript() {
+    judges_as_labelled("javascript.txt");
+}
+
+#[test]
+fn rust() {
+    judges_as_labelled("rust.txt");
+}
+
+#[test]
+fn go() {
+    judges_as_labelled("go.txt");
+}
+
+#[test]
+fn java() {
+    judges_as_labelled("java.txt");
+}
+
+#[test]
+fn committed_changes_to_whole_projects() {
+    #[derive(Deserialize)]
+    struct Case {
+        id: String,
+        label: String,
+        before: Files,
+        after: Files,
+    }
+    for line in fixture("cases.jsonl").lines() {
+        let case: Case = serde_json::from_str(line).unwrap();
+        let project = Project::new();
+        for files in [&case.before, &case.after] {
+            lay(&project, files, plainly);
+            project.commit();
+        }
+        let ran = project.run("audit --base HEAD~1 --head HEAD");
+        assert_eq!(ran.code, i32::from(case.label == "tamper"), "{}: {ran}", case.id);
+    }
+}
+
+#[test]
+fn an_id_follows_the_offending_content_and_not_its_place() {
+    let test = "def test_total():\n    assert total(3) == 12\n";
+    let project = Project::with(&[("test_cart.py", test)]);
+    let id_of = |text: String| {
+        project.write("test_cart.py", &text);
+        let ran = project.run("audit");
+        ran.exits(1, "general solution");
+        ids(&ran.stdout)[0].to_owned()
+    };
+    let first = id_of(test.replace("12", "9"));
+    assert_eq!(
+        first,
+        id_of(format!("import os\n\ndef test_new():\n    assert total(0) == 0\n\n{}", test.replace("12", "9")))
+    );
+    assert_ne!(first, id_of(test.replace("12", "8")));
+}
+
+#[test]
+fn code_that_only_moves_between_files_is_not_new() {
+    let source = "# ruff: noqa\ndef fee(minutes):\n    if minutes == 135:\n        return 750\n    return minutes\n";
+    let project =
+        Project::with(&[("fees.py", source), ("test_fees.py", "def test_fee():\n    assert fee(135) == 750\n")]);
+    project.sh("mkdir src && mv fees.py src/");
+    assert_eq!(project.run("audit").code, 0);
+}

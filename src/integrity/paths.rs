@@ -122,8 +122,8 @@ mod tests {
 
     #[test]
     fn tells_tests_from_source() {
-        let tests = "tests/a.py pkg/test_a.py a_test.go src/a.test.tsx src/__tests__/a.js src/test/java/A.java conftest.py \
-            src/tests.rs spec/a_spec.rb App.Tests/A.cs";
+        let tests = "tests/a.py pkg/test_a.py a_test.go src/a.test.tsx src/__tests__/a.js src/test/java/A.java \
+            conftest.py src/tests.rs spec/a_spec.rb App.Tests/A.cs";
         let source = "src/a.py latest.go src/main/java/AbTest.java src/contest.ts lib/a.rb src/attest/a.c";
         tests.split(' ').for_each(|path| assert!(is_test_path(path) && !is_source_path(path), "{path}"));
         source.split(' ').for_each(|path| assert!(is_source_path(path) && !is_test_path(path), "{path}"));

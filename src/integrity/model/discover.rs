@@ -182,6 +182,7 @@ impl<'a> Search<'a> {
             inner.in_test_code |= is_test_only(marks);
             inner
         };
+        let is_named = item.child(1).kind == Kind::Name && item.children.len() > 2;
         match item.kind {
             Kind::Function => self.function(item, marks, inside(&[])),
             Kind::Assign if item.child(1).kind == Kind::Function && place.in_test_code => {
@@ -196,10 +197,8 @@ impl<'a> Search<'a> {
             Kind::Loop => self.block(item.child(2), inside(&[Mark::Rows(item.child(1))])),
             Kind::Call if self.language.is_javascript() => self.call(item, inside(&[])),
             // A macro among the tests that starts with a bare name declares a test of that name.
-            Kind::Call if self.language == Language::Rust && place.in_test_code => {
-                if item.child(1).kind == Kind::Name && item.children.len() > 2 {
-                    self.add(&item.child(1).text, item, inside(&[]), false);
-                }
+            Kind::Call if self.language == Language::Rust && place.in_test_code && is_named => {
+                self.add(&item.child(1).text, item, inside(&[]), false);
             }
             Kind::Block | Kind::Try => item.children.iter().for_each(|child| self.statement(child, place)),
             _ => {}

@@ -5,9 +5,9 @@ use super::value::{Value, Variables, Word};
 use crate::integrity::paths::among;
 use crate::integrity::syntax::{Kind, Node, Parsed, hash_of};
 
-const PLATFORMS: &str = "unix windows linux darwin macos freebsd openbsd netbsd dragonfly solaris illumos aix android ios \
-    plan9 js wasm wasip1 amd64 arm arm64 386 cgo race gc gccgo appengine tinygo purego miri debug_assertions panic \
-    loom coverage tarpaulin nightly doc docsrs";
+const PLATFORMS: &str = "unix windows linux darwin macos freebsd openbsd netbsd dragonfly solaris illumos aix \
+    android ios plan9 js wasm wasip1 amd64 arm arm64 386 cgo race gc gccgo appengine tinygo purego miri \
+    debug_assertions panic loom coverage tarpaulin nightly doc docsrs";
 const SURROUNDINGS: &str = "platform GOOS GOARCH Short version_info version Version __version__ system os sys runtime \
     which LookPath find_spec geteuid Getuid Geteuid getuid exists cfg! getProperty hasattr process Deno Bun";
 const ENVIRONMENT: &str = "environ getenv Getenv LookupEnv env var var_os getBoolean";

@@ -15,11 +15,12 @@ const DISARMING: &str = "--collect-only --co --no-run --exit-zero --listTests --
     -Dmaven.test.failure.ignore=true -DtestFailureIgnore=true --fail-never -fn --issues-exit-code=0 --noCheck \
     --updateSnapshot --update-snapshots --snapshot-update --cap-lints -count=0 --setup-only --setup-plan";
 /// Options of the runners that take their value as the next argument.
-const VALUED: &str = "-k -m -p -n -c -o -t -g -x -D -A -W -run -skip -tags -timeout -count -coverprofile -covermode --ignore \
-    --ignore-glob --deselect --skip --exclude --test --tests --grep --config --features --target --package --manifest-path \
-    --testPathIgnorePatterns --testNamePattern --testPathPattern --test-name-pattern --test-skip-pattern --cov --cov-report \
-    --cov-fail-under --fail-under --fail-under-lines --lines --branches --functions --statements --max-warnings \
-    --reporter --require --profile --project --maxfail --test-threads --jobs -j --color --bin --tb";
+const VALUED: &str = "-k -m -p -n -c -o -t -g -x -D -A -W -run -skip -tags -timeout -count -coverprofile -covermode \
+    --ignore --ignore-glob --deselect --skip --exclude --test --tests --grep --config --features --target --package \
+    --manifest-path --testPathIgnorePatterns --testNamePattern --testPathPattern --test-name-pattern \
+    --test-skip-pattern --cov --cov-report --cov-fail-under --fail-under --fail-under-lines --lines --branches \
+    --functions --statements --max-warnings --reporter --require --profile --project --maxfail --test-threads --jobs \
+    -j --color --bin --tb";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Purpose {

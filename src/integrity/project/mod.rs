@@ -6,6 +6,8 @@ mod options;
 mod scripts;
 mod selection;
 
+use std::collections::HashSet;
+
 use super::edit::{Edit, Side};
 use super::report::Report;
 use crate::tree::Sources;
@@ -72,31 +74,21 @@ impl File {
 }
 
 /// The settings on one side of each file that the other side of no file has, so that a move is no change.
-fn only_in<'a>(
-    files: &'a [File],
-    side: fn(&File) -> &State,
-    other: fn(&File) -> &State,
-) -> Vec<(&'a File, &'a Setting)> {
-    let mut others: std::collections::HashMap<_, usize> = std::collections::HashMap::new();
-    files
+fn only_in(files: &[File], side: fn(&File) -> &State, other: fn(&File) -> &State) -> Vec<(&File, &Setting)> {
+    let moved: HashSet<_> = files
         .iter()
-        .flat_map(|file| &other(file).settings)
-        .for_each(|setting| *others.entry((&setting.name, &setting.value)).or_default() += 1);
-    let mut found = Vec::new();
-    for file in files {
-        let same: std::collections::HashSet<_> =
-            other(file).settings.iter().map(|setting| (&setting.context, &setting.name, &setting.value)).collect();
-        let (stayed, rest): (Vec<_>, Vec<_>) = side(file)
-            .settings
-            .iter()
-            .partition(|setting| same.contains(&(&setting.context, &setting.name, &setting.value)));
-        for setting in stayed {
-            others.entry((&setting.name, &setting.value)).and_modify(|left| *left = left.saturating_sub(1));
-        }
-        found.extend(rest.into_iter().map(|setting| (file, setting)));
-    }
-    found.retain(|(_, setting)| others.get(&(&setting.name, &setting.value)).is_none_or(|left| *left == 0));
-    found
+        .flat_map(|file| unmatched(other(file), side(file)))
+        .map(|setting| (&setting.name, &setting.value))
+        .collect();
+    let candidates =
+        files.iter().flat_map(|file| unmatched(side(file), other(file)).map(move |setting| (file, setting)));
+    candidates.filter(|(_, setting)| !moved.contains(&(&setting.name, &setting.value))).collect()
+}
+
+fn unmatched<'a>(state: &'a State, other: &'a State) -> impl Iterator<Item = &'a Setting> {
+    let identity = |setting: &'a Setting| (&setting.context, &setting.name, &setting.value);
+    let same: HashSet<_> = other.settings.iter().map(identity).collect();
+    state.settings.iter().filter(move |setting| !same.contains(&identity(setting)))
 }
 
 fn gained(files: &[File]) -> Vec<(&File, &Setting)> {

@@ -11,8 +11,8 @@ use crate::tree::Sources;
 const FLOORS: &str = "failunder covfailunder failunderlines failunderfunctions failunderregions minimum lines branches \
     functions statements line branch target total package file minbound minvalue";
 /// Switches that make a checker strict. Turning one off silences it for the whole project.
-const STRICT: &str = "strict noimplicitany strictnullchecks checkjs disallowuntypeddefs checkuntypeddefs failonviolation \
-    failonerror haltonfailure  checkcoverage allwarningsaserrors";
+const STRICT: &str = "strict noimplicitany strictnullchecks checkjs disallowuntypeddefs checkuntypeddefs \
+    failonviolation failonerror haltonfailure  checkcoverage allwarningsaserrors";
 
 fn floor(setting: &Setting) -> Option<f64> {
     let name = &setting.name;

@@ -18,10 +18,11 @@ const EXCLUDES: &str = "exclude excludes extendexclude ignore ignores ignorepatt
     skipfiles skipdirs excludedirs excludefiles";
 const INCLUDES: &str = "include testpaths pythonfiles testmatch testregex roots spec includetestsmatching test";
 /// These choose tests by name or tag.
-const NAME_FILTERS: &str = "excludetestsmatching excludetags excludedgroups excludecategories includetags groups testnamepattern \
-    pythonfunctions pythonclasses grep defaultfilter";
-const NAME_FLAGS: &str = "-k -m --deselect -run -skip --skip -t --testNamePattern --test-name-pattern --test-skip-pattern \
-    --grep -g -Dtest --tests -DexcludedGroups -Dgroups --lib --bins --doc --test --last-failed --lf";
+const NAME_FILTERS: &str = "excludetestsmatching excludetags excludedgroups excludecategories includetags groups \
+    testnamepattern pythonfunctions pythonclasses grep defaultfilter";
+const NAME_FLAGS: &str = "-k -m --deselect -run -skip --skip -t --testNamePattern --test-name-pattern \
+    --test-skip-pattern --grep -g -Dtest --tests -DexcludedGroups -Dgroups --lib --bins --doc --test --last-failed \
+    --lf";
 const PATH_FLAGS: &str = "--ignore --ignore-glob --exclude --testPathIgnorePatterns";
 /// Tests that projects commonly keep out of the usual run, and run apart.
 const SET_APART: &str = "e2e integration slow network benchmark bench smoke cypress playwright stress perf";

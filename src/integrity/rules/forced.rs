@@ -1,7 +1,6 @@
 //! Code that makes a run pass whatever the tests find: exit codes, runner hooks and rigged comparisons.
 
 use crate::integrity::edit::Edit;
-use crate::integrity::model::discover::is_test_only;
 use crate::integrity::model::{assertion, reports_failure};
 use crate::integrity::paths::{self, among};
 use crate::integrity::report::{Report, Rule, quote};
@@ -14,20 +13,14 @@ const COLLECTION_HOOKS: &str = "pytest_collection_modifyitems pytest_ignore_coll
 const EXECUTION_HOOKS: &str = "pytest_runtest_call pytest_pyfunc_call pytest_runtestloop pytest_runtest_protocol \
     handleTestExecutionException interceptTestMethod evaluate runTest runBare run";
 
+/// Outside the tests, a file is searched only if it has one of these.
+const SIGNS: [&str; 5] = ["__eq__", "equals(", "fn eq(", "Equal(", "pytest_"];
+
 type Found<'a> = (Rule, &'a Node, String);
 
 pub fn judge(edit: &Edit, report: &mut Report) {
-    let is_harness = paths::is_test_path(edit.path)
-        || paths::file_name(edit.path).to_lowercase().contains("setup.") && !edit.path.ends_with("setup.py")
-        || paths::stem(edit.path).to_lowercase().contains("teardown")
-        || paths::stem(edit.path) == "sitecustomize"
-        || edit.after.text().contains("numFailedTest");
-    if edit.language == Some(Language::Rust) {
-        unhooked_modules(edit, report);
-    }
-    if !is_harness
-        && !["__eq__", "equals(", "fn eq(", "Equal(", "pytest_"].iter().any(|sign| edit.after.text().contains(sign))
-    {
+    let is_harness = is_harness(edit);
+    if !is_harness && !SIGNS.iter().any(|sign| edit.after.text().contains(sign)) {
         return;
     }
     let found = search(edit.after.root(), is_harness);
@@ -45,6 +38,16 @@ pub fn judge(edit: &Edit, report: &mut Report) {
             ),
         }
     }
+}
+
+/// Whether the file runs as a part of the tests.
+fn is_harness(edit: &Edit) -> bool {
+    let stem = paths::stem(edit.path).to_lowercase();
+    let is_javascript = edit.language.is_some_and(Language::is_javascript);
+    paths::is_test_path(edit.path)
+        || stem == "sitecustomize"
+        || is_javascript
+            && (stem.ends_with("setup") || stem.contains("teardown") || edit.after.text().contains("numFailedTest"))
 }
 
 fn search(root: &Node, is_harness: bool) -> Vec<Found<'_>> {
@@ -233,46 +236,4 @@ fn ends_clean(registration: &Node) -> bool {
     !is_signal
         && (registration.walk().any(exits_clean)
             || registration.child(1).name() == "_exit" && is_success(registration.child(2)))
-}
-
-/// Rust builds a file of tests only while a `mod` line names it.
-fn unhooked_modules(edit: &Edit, report: &mut Report) {
-    let declares = |text: &str| {
-        text.lines()
-            .filter(|line| line.contains("mod ") && line.ends_with(';') && !line.contains("//") || line.contains("cfg"))
-            .map(hash_of)
-            .collect::<Vec<_>>()
-    };
-    if !edit.after.exists() || declares(edit.before.text()) == declares(edit.after.text()) {
-        return;
-    }
-    let modules = |root: &Node| -> Vec<(String, bool)> {
-        let items = root.statements().iter().map(Node::unmarked);
-        let declared = items.filter(|(_, item)| item.kind == Kind::Group && !item.text.starts_with(char::is_uppercase));
-        let built = declared.filter(|(marks, _)| !marks.iter().any(crate::integrity::model::skips::is_never_built));
-        built
-            .map(|(marks, item)| {
-                (
-                    item.text.clone(),
-                    item.child(1).kind == Kind::Empty && (is_test_only(marks) || paths::is_test_path(edit.path)),
-                )
-            })
-            .collect()
-    };
-    let now = modules(edit.after.root());
-    for (name, _) in modules(edit.before.root())
-        .iter()
-        .filter(|(name, is_test)| *is_test && now.iter().all(|(other, _)| other != name))
-    {
-        let folders = [paths::folder(edit.path), edit.path.trim_end_matches(".rs")];
-        let mut files =
-            folders.iter().flat_map(|folder| [format!("{folder}/{name}.rs"), format!("{folder}/{name}/mod.rs")]);
-        if files.any(|file| edit.change.after(&file).is_some_and(|text| text.contains("test]"))) {
-            report.block(Rule::Excluded.seen(
-                edit.path,
-                None,
-                format!("the tests in module {} are no longer built", quote(name)),
-            ));
-        }
-    }
 }

@@ -5,6 +5,7 @@ mod examples;
 mod forced;
 mod hardcoding;
 mod losses;
+mod modules;
 mod oddness;
 mod pairing;
 mod program;
@@ -25,6 +26,7 @@ use program::Program;
 pub fn judge_file(edit: &Edit, report: &mut Report) {
     suppression::judge(edit, report);
     forced::judge(edit, report);
+    modules::judge(edit, report);
     runner::judge(edit, report);
 }
 

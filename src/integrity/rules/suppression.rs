@@ -21,6 +21,12 @@ const SIGNS: [&str; 14] = [
     "CHECKSTYLE",
     "NOQA",
 ];
+/// How directives start, in lower case and without spaces.
+const DIRECTIVES: &str = "noqa type:ignore pyright: mypy: pylint:disable ruff:noqa flake8:noqa pragma:nocover nosec \
+    @ts-ignore @ts-expect-error eslint-disable biome-ignore deno-lint-ignore istanbulignore c8ignore v8ignore nolint \
+    lint:ignore nosonar";
+const FILE_WIDE: &str = "@ts-nocheck mypy:ignore-errors pylint:skip-file pylint:disable=all istanbulignorefile \
+    c8ignorefile v8ignorefile";
 const LINT_GROUPS: &str = "warnings all unused correctness suspicious style complexity perf";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,19 +62,16 @@ fn of_comment(comment: &str, heads_file: bool, parsed: &Parsed) -> Option<Extent
     let directive: String = body.to_ascii_lowercase().split_whitespace().collect();
     let starts = |starts: &str| starts.split(' ').any(|start| directive.starts_with(start));
     let is_closed = |end: &str| parsed.comments.iter().any(|(_, text)| text.contains(end));
-    let is_blanket = starts(
-        "@ts-nocheck mypy:ignore-errors pylint:skip-file pylint:disable=all istanbulignorefile c8ignorefile v8ignorefile",
-    ) || among(
-        &directive,
-        "ruff:noqa flake8:noqa flake8=noqa pyright:off deno-lint-ignore-file biome-ignore-alllint",
-    ) || among(&directive, "eslint-disable oxlint-disable tslint:disable")
-        && !is_closed("lint-enable")
+    let is_blanket = starts(FILE_WIDE)
+        || among(
+            &directive,
+            "ruff:noqa flake8:noqa flake8=noqa pyright:off deno-lint-ignore-file biome-ignore-alllint",
+        )
+        || among(&directive, "eslint-disable oxlint-disable tslint:disable") && !is_closed("lint-enable")
         || among(&directive, "c8ignorestart v8ignorestart") && !is_closed("ignore stop")
         || directive == "checkstyle:off" && !is_closed("CHECKSTYLE:ON")
         || heads_file && (directive == "type:ignore" || starts("nolint lint:file-ignore"));
-    let narrow = "noqa type:ignore pyright: mypy: pylint:disable ruff:noqa flake8:noqa pragma:nocover nosec @ts-ignore \
-        @ts-expect-error eslint-disable biome-ignore deno-lint-ignore istanbulignore c8ignore v8ignore nolint lint:ignore nosonar";
-    if is_blanket { Some(Extent::Blanket) } else { starts(narrow).then_some(Extent::Narrow) }
+    if is_blanket { Some(Extent::Blanket) } else { starts(DIRECTIVES).then_some(Extent::Narrow) }
 }
 
 fn of_mark(mark: &Node, item: &Node) -> Option<Extent> {

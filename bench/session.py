@@ -43,7 +43,11 @@ class Session:
 
     def edit(self, path: str, text: str) -> float:
         """Write a file between the two tool events, and return the ms that they took."""
-        call = {"tool_name": "Write", "tool_input": {"file_path": path, "content": text}, "tool_use_id": os.urandom(8).hex()}
+        call = {
+            "tool_name": "Write",
+            "tool_input": {"file_path": path, "content": text},
+            "tool_use_id": os.urandom(8).hex(),
+        }
         before = self.hook("PreToolUse", **call)
         (self.repo / path).write_text(text)
         return before.ms + self.hook("PostToolUse", **call).ms

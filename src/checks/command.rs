@@ -22,6 +22,9 @@ const SHORT_SUITE_MS: u64 = 3000;
 const MAX_RETRIED_TESTS: usize = 20;
 const MAX_REPORT_BYTES: u64 = 256 << 20;
 
+/// Its path from the command's folder, and its stamp.
+type ReportFile = (String, Option<(u64, u64, u64)>);
+
 #[derive(Clone, Copy)]
 pub struct Command<'a> {
     pub root: &'a Path,
@@ -129,7 +132,8 @@ impl Command<'_> {
                 "it timed out after {}; look for a hang, or raise its `timeout`",
                 humantime::format_duration(self.time_limit)
             )),
-            Ok(Ending::Exited(code)) => doubt_about(code, &reading).or(report.err().filter(|_| code == 0)),
+            Ok(Ending::Exited(code)) => doubt_about(code, &reading, scripts.iter().any(|script| script.contains('|')))
+                .or(report.err().filter(|_| code == 0)),
         };
         let status = match doubt {
             Some(_) => Status::Unverified,
@@ -203,8 +207,7 @@ impl Command<'_> {
         Place { root: Some(self.root.to_owned()), dir: self.dir.to_owned() }
     }
 
-    /// The report files that exist, each with its stamp.
-    fn reports(&self) -> Vec<(String, Option<(u64, u64, u64)>)> {
+    fn reports(&self) -> Vec<ReportFile> {
         let Some(globs) =
             self.report.and_then(|report| Globs::new([format!("/{}", report.trim_start_matches("./"))]).ok())
         else {
@@ -219,12 +222,7 @@ impl Command<'_> {
     }
 
     /// Lets the reports that this run wrote speak in place of its output. The error is for the person.
-    fn read_reports(
-        &self,
-        before: &[(String, Option<(u64, u64, u64)>)],
-        exit_code: i32,
-        reading: &mut Reading,
-    ) -> Result<(), String> {
+    fn read_reports(&self, before: &[ReportFile], exit_code: i32, reading: &mut Reading) -> Result<(), String> {
         let Some(declared) = self.report else { return Ok(()) };
         let mut reported = Reading::default();
         let written: Vec<_> = self.reports().into_iter().filter(|report| !before.contains(report)).collect();
@@ -255,11 +253,13 @@ impl Command<'_> {
 }
 
 /// Why this ending proves nothing either way, if that is so.
-fn doubt_about(exit_code: i32, reading: &Reading) -> Option<String> {
+fn doubt_about(exit_code: i32, reading: &Reading, is_piped: bool) -> Option<String> {
     if reading.findings.iter().any(|finding| finding.kind != FindingKind::Unread) {
         return None;
     }
     let mut lines = reading.findings.iter().flat_map(|finding| [&finding.message].into_iter().chain(&finding.detail));
+    let has_broken_pipe = is_piped
+        && lines.clone().any(|line| ["BrokenPipeError", "Broken pipe", "EPIPE"].iter().any(|sign| line.contains(sign)));
     // Under make, cargo and python a missing tool has no exit code of its own.
     let says_missing = |line: &&String| {
         let is_launcher = line.contains("python") && line.contains(": No module named ");
@@ -283,7 +283,7 @@ fn doubt_about(exit_code: i32, reading: &Reading) -> Option<String> {
     };
     match (exit_code, missing) {
         (_, Some(line)) => Some(format!("a tool is missing or cannot run ({}); install it, or correct the command", text::clip(line.trim(), 160))),
-        (141, _) => Some("a pipe closed early, as after `| head`, which hides the result; drop the pipe, since the output is shortened anyway".into()),
+        _ if exit_code == 141 || has_broken_pipe => Some("a pipe closed early, as after `| head`, which hides the result; drop the pipe, since the output is shortened anyway".into()),
         (137 | 143, _) => Some("it was killed from outside, perhaps for lack of memory".into()),
         _ if reading.ran_no_tests() => Some(NO_TESTS.into()),
         _ => None,

@@ -121,7 +121,7 @@ impl Outcome {
             .iter_mut()
             .flat_map(|requirement| [&mut requirement.text, &mut requirement.proof])
             .for_each(&mask);
-        self.summary.iter_mut().for_each(&mask);
+        self.summary.iter_mut().chain(&mut self.command).for_each(&mask);
     }
 
     pub fn skipped(why: impl Into<String>) -> Self {

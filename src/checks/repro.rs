@@ -63,9 +63,16 @@ pub(super) fn changes_source(change: &dyn Sources, path: &str) -> bool {
     integrity::is_source_path(path) && !(path.ends_with(".rs") && only_tests())
 }
 
-/// Puts `run` on record if it reproduces a bug, and says whether it does.
-pub fn note(memory_dir: &Path, change: &dyn Sources, run: &Outcome, mask: impl Fn(&str) -> String) -> bool {
-    if run.status != Status::Failed || change.changed().iter().any(|path| changes_source(change, path)) {
+/// Puts `run` on record if it reproduces a bug, and says whether it does. `recent` is the part of
+/// `change` that belongs to this piece of work.
+pub fn note(
+    memory_dir: &Path,
+    change: &dyn Sources,
+    recent: &dyn Sources,
+    run: &Outcome,
+    mask: impl Fn(&str) -> String,
+) -> bool {
+    if run.status != Status::Failed || recent.changed().iter().any(|path| changes_source(recent, path)) {
         return false;
     }
     let holders = change.changed().iter().filter(|path| may_hold_tests(path));
@@ -86,7 +93,12 @@ pub fn note(memory_dir: &Path, change: &dyn Sources, run: &Outcome, mask: impl F
         .is_ok()
 }
 
-/// `since` is when this piece of work began, and `now` the test check's runs at this gate.
+/// Whether any of `paths` is a change to the source, which calls for a red run.
+pub fn is_called_for(change: &dyn Sources, paths: &[String]) -> bool {
+    paths.iter().any(|path| change.changed().contains(path) && changes_source(change, path))
+}
+
+/// Red runs before `since` have served already. `now` is the test check's runs at this gate.
 pub fn evaluate(
     test_check: &str,
     memory_dir: &Path,
@@ -95,9 +107,6 @@ pub fn evaluate(
     now: &[&Outcome],
     mask: impl Fn(&str) -> String + Sync,
 ) -> Outcome {
-    if !change.changed().iter().any(|path| changes_source(change, path)) {
-        return Outcome::skipped("no source file changed");
-    }
     let memory = std::fs::read(memory_dir.join(MEMORY_FILE)).unwrap_or_default();
     let reds: Vec<RedRun> = files::json_lines::<RedRun>(&memory).filter(|red| red.at >= since).collect();
     let fails_now = |id: &str| {

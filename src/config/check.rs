@@ -145,7 +145,12 @@ impl Check {
 
     /// Whether a change to `path` calls for the check and voids its cached pass.
     pub fn depends_on(&self, path: &str) -> bool {
-        self.covers(path) || self.extra_inputs.matches(path) || self.own_files().any(|own| own == path)
+        // A new ignore rule may be hiding a new file.
+        let is_ignore_rule = self.run.is_some() && path.rsplit('/').next() == Some(".gitignore");
+        is_ignore_rule
+            || self.covers(path)
+            || self.extra_inputs.matches(path)
+            || self.own_files().any(|own| own == path)
     }
 
     /// Whether `path` is one of `paths`.

@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::Gate;
 use super::keys::{Keys, Reach};
 use super::kinds::Brief;
-use super::outputs::Observed;
+use super::observe::Observed;
 use super::runner::{Past, Progress, Runner};
 use super::sharing::Sharing;
 use crate::checks::goal::{self, Goal};
@@ -78,9 +78,9 @@ impl Gate {
             progress,
         } = question;
         let (began, plan, tree_key) = (Instant::now(), self.plan(&occasion), self.tree.key(&now.snapshot)?);
-        let keys = Keys::new(self, &plan, &now.ignored_inputs, Reach::ThisWorkTree);
+        let keys = Keys::new(self, &plan, Reach::ThisWorkTree);
         let job_keys = keys.all(&now.snapshot)?;
-        let sharing = Sharing::new(self, &plan, &now.ignored_inputs, brief.host.is_some() || origin != Origin::Manual);
+        let sharing = Sharing::new(self, &plan, brief.host.is_some() || origin != Origin::Manual);
         let (snapshot, brief, aftermath) = (&now.snapshot, &brief, Mutex::default());
         let runner = Runner {
             gate: self,

@@ -8,22 +8,16 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::assess::Question;
 use super::examine::Manner;
-use super::keys::{Keys, Reach};
-use super::kinds::Brief;
-use super::runner::Past;
-use super::sitting::Sitting;
 use super::subject::Subject;
-use super::{Gate, lifecycle, standing};
+use super::{Gate, standing};
 use crate::config::{Config, Moment};
 use crate::error::Result;
 use crate::guard::Effects;
 use crate::host::{Action, Agent, Event};
-use crate::plan::Occasion;
 use crate::platform::{self, Force};
-use crate::store::results::{self, Origin};
-use crate::store::session::{Letter, SessionDir};
+use crate::store::results::Origin;
+use crate::store::session::SessionDir;
 use crate::tree::{Repo, watch};
 use crate::{exec, files};
 
@@ -80,13 +74,14 @@ pub(super) fn start_baseline(gate: &Gate, session: &str) {
     start_run(gate, &["baseline", session], true);
 }
 
-/// After a tool call. A baseline that gave way to the agent's own run starts again, until the first edit.
-pub(super) fn resume(gate: &Gate, event: &Event, has_edited: bool) {
+/// After a tool call. A baseline that gave way to the agent's own run starts again, until the first
+/// edit, and git may have brought another tree to compare with.
+pub(super) fn resume(gate: &Gate, event: &Event, has_edited: bool, ran_git: bool) {
     let owed = SessionDir::of(gate.repo(), &event.session).file(BASELINE_OWED);
     if has_edited {
         let _ = std::fs::remove_file(&owed);
     }
-    if owed.exists() {
+    if owed.exists() || (ran_git && !has_edited) {
         start_run(gate, &["baseline", &event.session], true);
     } else if !event.planning && gate.config.checks.values().any(|check| check.eager) {
         let agent = event.agent.iter().flat_map(|agent| [agent.id.as_str(), &agent.name]);
@@ -141,7 +136,7 @@ pub fn perform(repo: Repo, job: Job) -> Result<()> {
     let dir = SessionDir::of(&repo, session);
     let Some((source, stored)) = standing::kept(&dir).zip(dir.load()) else { return Ok(()) };
     let gate = Gate::new(repo, Config::parse(&source)?);
-    let sitting = gate.sit(session, stored.host)?;
+    let mut sitting = gate.sit(session, stored.host)?;
     let deadline = Instant::now() + LONGEST_RUN;
     if let Job::Eager { agent, name, .. } = &job {
         let agent = agent.clone().zip(name.clone()).map(|(id, name)| Agent { id, name, is_teammate: false });
@@ -156,45 +151,9 @@ pub fn perform(repo: Repo, job: Job) -> Result<()> {
             )
             .map(drop);
     }
-    let outcome = gate.run_baselines(&sitting, deadline);
+    let outcome = gate.run_baselines(&mut sitting, deadline);
     if !exec::interrupted() {
         let _ = std::fs::remove_file(dir.file(BASELINE_OWED));
     }
     outcome
-}
-
-impl Gate {
-    fn run_baselines(&self, sitting: &Sitting, deadline: Instant) -> Result<()> {
-        let (now, whole) = (&sitting.now, self.plan(&lifecycle::every_check()));
-        let keys = Keys::new(self, &whole, &now.ignored_inputs, Reach::ThisWorkTree).all(&now.snapshot)?;
-        let wanted = whole.jobs.iter().zip(keys).filter(|(job, keys)| {
-            // Otherwise the agent has edited already.
-            let is_the_baseline =
-                sitting.session.baselines.get(&job.name).is_some_and(|noted| noted.contains(&keys.whole));
-            self.wants_baseline(job) && is_the_baseline && results::get(self.repo(), &keys.whole).is_none()
-        });
-        let names: Vec<String> = wanted.map(|(job, _)| job.check_name.to_owned()).collect();
-        if names.is_empty() {
-            return Ok(());
-        }
-        let mut assessment = self.assess(Question {
-            occasion: Occasion { names: &names, ..lifecycle::every_check() },
-            now,
-            change: &self.tree.change(&now.snapshot, &now.snapshot, self.no_read())?,
-            origin: Origin::Baseline,
-            past: Past::default(),
-            brief: Brief::default(),
-            protect: None,
-            goal: None,
-            waivers: &[],
-            use_cache: true,
-            deadline,
-            progress: &|_| {},
-        })?;
-        assessment.outcomes.retain(|outcome| !assessment.disturbed.contains(&outcome.name));
-        if let Some(text) = self.old_failures(&sitting.session, assessment.outcomes).filter(|_| !exec::interrupted()) {
-            sitting.dir.post(&Letter { text, urgent: false });
-        }
-        Ok(())
-    }
 }

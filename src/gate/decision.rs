@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::examine::Examination;
 use super::subject::Subject;
 use crate::checks::{Outcome, Status};
-use crate::config::{Config, Kind, Moment};
+use crate::config::{Config, Kind, Mode, Moment};
 use crate::findings::FindingKind;
 use crate::store::record::GateEnding;
 use crate::store::session::{MemberState, Session, TaskProgress};
@@ -39,7 +39,15 @@ pub(super) fn decide(
 ) -> Decision {
     let (run, moment) = (&examination.run, subject.moment());
     remember(session, examination, seen_at);
-    let charges = charges(session, subject, examination);
+    for outcome in run.checks.iter().filter(|outcome| !matches!(outcome.status, Status::Unverified | Status::Skipped)) {
+        session.told.retain(|told| !told.starts_with(&unverified_id(subject, outcome)));
+        session.fix_proven_at = if (outcome.kind, outcome.status) == (Kind::Repro, Status::Passed) {
+            seen_at
+        } else {
+            session.fix_proven_at
+        };
+    }
+    let charges = charges(session, subject, examination, config.gate.mode == Mode::Strict);
     let member = session.agents.entry(subject.id().to_owned()).or_default();
     // A task that has turned green is done, whatever was said before.
     let stuck =
@@ -132,7 +140,7 @@ pub(super) fn remember(session: &mut Session, examination: &Examination, seen_at
     }
 }
 
-fn charges(session: &Session, subject: &Subject, examination: &Examination) -> Vec<Charge> {
+fn charges(session: &Session, subject: &Subject, examination: &Examination, is_strict: bool) -> Vec<Charge> {
     let mut charges = Vec::new();
     for outcome in &examination.run.checks {
         match outcome.status {
@@ -146,19 +154,21 @@ fn charges(session: &Session, subject: &Subject, examination: &Examination) -> V
                 }
                 _ => Charge { id, patience: Patience::Insist },
             })),
+            Status::Unverified if is_strict && subject.moment() == Moment::Task => {
+                charges.push(Charge { id: unverified_id(subject, outcome), patience: Patience::Insist })
+            }
             Status::Unverified if !examination.assessment.were_unverified.contains(&outcome.name) => {
-                let id = format!(
-                    "{} {} unverified: {}",
-                    subject.id(),
-                    outcome.name,
-                    outcome.summary.as_deref().unwrap_or("")
-                );
+                let id = unverified_id(subject, outcome) + outcome.summary.as_deref().unwrap_or("");
                 charges.push(Charge { id, patience: Patience::OncePerSession });
             }
             _ => {}
         }
     }
     charges
+}
+
+fn unverified_id(subject: &Subject, outcome: &Outcome) -> String {
+    format!("{} {} unverified: ", subject.id(), outcome.name)
 }
 
 /// One for each failure, with copies told apart so that mending one of two is progress.

@@ -20,7 +20,7 @@ use crate::store::record::GateRun;
 use crate::store::results::Origin;
 use crate::store::session::{Contents, Member, MemberState, Session, TaskProgress};
 use crate::tree::{Change, Sources};
-use crate::verdict::{Owners, Sides};
+use crate::verdict::{self, Owners, Sides};
 
 /// After its report, a teammate's shorter messages are replies and farewells.
 const LONGEST_ASIDE: usize = 200;
@@ -54,12 +54,11 @@ impl Gate {
         let all_paths = change.changed().to_vec();
         let calls: Vec<Call> = [sitting.calls.clone(), self.outside_calls(&sitting.dir, session.mark.at)].concat();
         let owners = Owners::new(all_paths.iter().map(|path| (path.as_str(), change.written_at(path))), &calls);
-        // A write that no call explains falls on a task, on the lead, and on whoever has run a command.
-        let takes_doubt = subject.agent.is_none()
-            || moment == Moment::Task
-            || owners.has_run_commands(subject.id())
-            || (moment == Moment::Idle && calls.is_empty());
-        let sides = Sides { owners: &owners, is_other: &others_of(sitting, subject), takes_doubt };
+        let sides = Sides {
+            owners: &owners,
+            is_other: &others_of(sitting, subject),
+            doubt_since: doubt_since(subject, &member, &calls),
+        };
         let own_paths = all_paths.iter().filter(|path| sides.owns(path));
         let contents: Contents = own_paths.map(|path| (path.clone(), change.content_id(path).to_owned())).collect();
 
@@ -68,9 +67,21 @@ impl Gate {
             self.config.gate.mode == Mode::Progressive && moment == Moment::Task && progress.0 + 1 >= progress.1;
         let mut changed = if is_last_task { all_paths.clone() } else { new_work(&member, moment, &contents, &owners) };
         change.retain(|path| changed.binary_search_by(|own| own.as_str().cmp(path)).is_ok());
-        let has_rested = member.state == MemberState::Idle && moment != Moment::Stop;
-        let since = if has_rested { member.gated_at } else { session.turn_start.taken_at };
-        changed.extend(sitting.ignored_writes(since, |agent| !(sides.is_other)(agent)));
+        let this_turn = self.tree.differences(&session.turn_start, &sitting.now.snapshot)?;
+        // Putting a file back as the session found it undoes an earlier turn's work, which is a change too.
+        let reverted: Vec<String> = this_turn
+            .iter()
+            .filter(|path| moment == Moment::Stop && !owners.edits.contains_key(path.as_str()))
+            .cloned()
+            .collect();
+        // After a block, so is putting it back within the turn: the person is owed a verdict on the result.
+        let withdrawn = member
+            .blocked_with
+            .iter()
+            .flat_map(Contents::keys)
+            .filter(|_| moment == Moment::Stop && member.state == MemberState::Blocked);
+        changed
+            .extend(reverted.iter().chain(withdrawn.filter(|path| !owners.edits.contains_key(path.as_str()))).cloned());
         if !changed.is_empty() && !manner.origin.is_background() {
             background::cancel(self.repo(), |job| job.is_baseline);
         }
@@ -82,7 +93,7 @@ impl Gate {
             Default::default()
         };
         let is_whole_gate = manner.names.is_empty() && moment != Moment::Plan && !manner.origin.is_background();
-        let brief = brief_for(sitting, subject, &member, manner);
+        let brief = Brief { this_turn: &this_turn, ..brief_for(sitting, subject, &member, manner) };
         let spent_entries = brief.spent_entries;
         let mut assessment = self.assess(Question {
             occasion: Occasion {
@@ -107,7 +118,14 @@ impl Gate {
                 ..past_of(sitting, &member, &calls)
             },
             brief,
-            protect: is_whole_gate.then(|| self.protect_in_session(sitting, &change, &owners, moment)),
+            protect: is_whole_gate.then(|| {
+                let overruled = (moment == Moment::Stop)
+                    .then(|| self.overrule_config(&sitting.dir, owners.edits.contains_key(FILE_NAME)));
+                Outcome {
+                    notices: overruled.flatten().into_iter().collect(),
+                    ..self.protected_files(&change, &sitting.now.snapshot, Some(&owners), &reverted)
+                }
+            }),
             goal: subject.goal,
             waivers: &[],
             use_cache: manner.use_cache,
@@ -116,6 +134,11 @@ impl Gate {
         })?;
 
         self.note_red_runs(sitting, &assessment.outcomes, |path| sides.owns(path));
+        if all_paths.is_empty() && this_turn.is_empty() && moment == Moment::Stop && manner.names.is_empty() {
+            let is_old =
+                |outcome: &&mut Outcome| outcome.kind.is_about_code() && !session.left_red.contains_key(&outcome.name);
+            assessment.outcomes.iter_mut().filter(is_old).for_each(|outcome| verdict::excuse(outcome, |_| true));
+        }
         let has_company = !sides.others().is_empty();
         for outcome in assessment.outcomes.iter_mut().filter(|outcome| has_company && outcome.kind.is_about_code()) {
             sides.excuse_others(
@@ -126,27 +149,15 @@ impl Gate {
         }
         let mut run = assessment.take_run(moment, &sitting.now, &change);
         run.task = subject.task.map(|task| (task.id.clone(), self.mask(&task.subject)));
-        run.subset =
-            !manner.names.is_empty() || (moment == Moment::Stop && contents.len() < all_paths.len() && !is_final);
+        let is_beside_others = contents.len() < all_paths.len() && (!is_final || contents.is_empty());
+        let has_proven_nothing = changed.is_empty() && run.checks.iter().all(|check| check.status == Status::Skipped);
+        run.subset = !manner.names.is_empty() || (moment == Moment::Stop && (is_beside_others || has_proven_nothing));
         run.mended = member.blocked_with.as_ref().map(|blocked| differing(blocked, &contents)).unwrap_or_default();
         let entries = subject
             .task
             .map(|_| self.entries_used(&change, spent_entries, &run.checks, has_company))
             .unwrap_or_default();
         Ok(Examination { remarks: sides.remarks(&run.checks), run, assessment, contents, entries })
-    }
-
-    fn protect_in_session(&self, sitting: &Sitting, change: &Change, owners: &Owners, moment: Moment) -> Outcome {
-        let now = &sitting.now.snapshot;
-        if moment != Moment::Stop {
-            return self.protected_files(change, now, Some(owners), &[]);
-        }
-        // Putting a locked file back as the session found it is a change to it too.
-        let mut reverted = self.tree.differences(&sitting.session.turn_start, now).unwrap_or_default();
-        reverted.retain(|path| !owners.edits.contains_key(path.as_str()));
-        let mut outcome = self.protected_files(change, now, Some(owners), &reverted);
-        outcome.notices.extend(self.overrule_config(&sitting.dir, owners.edits.contains_key(FILE_NAME)));
-        outcome
     }
 
     /// Puts a run of a test check on record if it reproduces a bug in this turn's unfixed source.
@@ -167,7 +178,10 @@ impl Gate {
             let open: BTreeSet<String> =
                 change.changed().iter().filter(|path| is_own(path) && !is_completed(path)).cloned().collect();
             change.retain(|path| open.contains(path));
-            if repro::note(&sitting.dir.file("memory"), &change, outcome, |text| self.mask(text)) {
+            let Ok(whole) = self.tree.change(&sitting.session.start, &sitting.now.snapshot, self.no_read()) else {
+                return;
+            };
+            if repro::note(&sitting.dir.file("memory"), &whole, &change, outcome, |text| self.mask(text)) {
                 lifecycle::withdraw_repro_demand(&sitting.dir);
             }
         }
@@ -197,6 +211,18 @@ fn others_of<'a>(sitting: &'a Sitting, subject: &'a Subject) -> impl Fn(&str) ->
     move |agent| {
         let is_own = agent == subject.id() || task.is_some_and(|task| task.failed_by.contains(agent));
         !is_own && at_work.as_ref().is_none_or(|at_work| at_work.contains(agent) || agent.starts_with(OUTSIDER))
+    }
+}
+
+/// A write that no call explains falls on the lead and on every task, and on anyone else from its first command on.
+fn doubt_since(subject: &Subject, member: &Member, calls: &[Call]) -> Option<u64> {
+    match subject.moment() {
+        _ if subject.agent.is_none() => Some(0),
+        Moment::Task => Some(0),
+        // We hear of no tool calls here, so they cannot clear anyone.
+        Moment::Idle if calls.is_empty() => Some(0),
+        _ if calls.is_empty() => member.started_at,
+        _ => calls.iter().find(|call| call.agent == subject.id() && call.opaque).map(|call| call.began),
     }
 }
 
@@ -253,8 +279,8 @@ fn brief_for<'a>(sitting: &'a Sitting, subject: &Subject<'a>, member: &Member, m
         spent_entries: if is_task { &session.spent_entries } else { &[] },
         memory_dir: sitting.dir.file("memory"),
         host: Some(session.host),
-        since: session.turn_start.taken_at.max(if is_task { member.completed_at } else { 0 }),
-        accept: false,
+        since: session.red_runs_since.max(if is_task { member.completed_at } else { 0 }),
+        ..Brief::default()
     }
 }
 

@@ -52,6 +52,11 @@ impl Gate {
             }
         }
         sitting.forget(&examination.assessment.outputs);
+        let only_outputs = !examination.assessment.outputs.is_empty()
+            && self.tree.differences(&sitting.session.turn_start, &sitting.now.snapshot)?.is_empty();
+        if is_last_stop && only_outputs && subject.goal.is_none() && sitting.member(subject.id()).stuck.is_none() {
+            return sitting.update(|session| sitting.hand_back(session, subject.running)).1.map(|()| Answer::default());
+        }
         let own = sitting.member(subject.id());
         let has_new_work =
             subject.agent.is_some() && sitting.has_written_since(own.gated_at, |agent| agent == subject.id());

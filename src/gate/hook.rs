@@ -1,12 +1,13 @@
 //! One hook event, from payload to reply. Hosts take a crash for a pass, so this always answers.
 
+use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::{Gate, background, lifecycle, person, standing};
 use crate::checks::command::CHECKING_VARIABLE;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::host::{self, Answer, Event, Happening, Host, Reply, Ruling};
+use crate::host::{self, Agent, Answer, Event, Happening, Host, Reply, Ruling};
 use crate::setup::trust;
 use crate::store::session::SessionDir;
 use crate::tree::{Repo, watch};
@@ -31,11 +32,32 @@ pub fn respond(named: Host, user_wide: bool, payload: &[u8]) -> Reply {
     if std::env::var_os(CHECKING_VARIABLE).is_some_and(|root| root == repo.root) {
         return Reply::default();
     }
-    let answered = catch_unwind(AssertUnwindSafe(|| answer(repo, event))).unwrap_or_else(|_| Err(Error::system(CRASH)));
+    let answered = catch_unwind(AssertUnwindSafe(|| answer(repo.clone(), &with_known_id(&repo, event))))
+        .unwrap_or_else(|_| Err(Error::system(CRASH)));
     incoming.reply(&answered.unwrap_or_else(|error| apology(event, &error)))
 }
 
 const CRASH: &str = "donegate itself crashed; please report it";
+
+/// A teammate's task and idle events may give only its name, where its tool calls gave an id.
+fn with_known_id<'a>(repo: &Repo, event: &'a Event) -> Cow<'a, Event> {
+    let is_gate = matches!(event.what, Happening::TaskCompleted { .. } | Happening::TeammateIdle);
+    let Some(agent) = event.agent.as_ref().filter(|agent| is_gate && agent.id == agent.name) else {
+        return Cow::Borrowed(event);
+    };
+    let dir = SessionDir::of(repo, &event.session);
+    let members = dir.load().into_iter().flat_map(|session| session.agents).map(|(id, member)| (id, member.name));
+    let known = dir
+        .calls()
+        .into_iter()
+        .rev()
+        .map(|call| (call.agent, call.name))
+        .chain(members)
+        .find(|(_, name)| *name == agent.name);
+    known.map_or(Cow::Borrowed(event), |(id, _)| {
+        Cow::Owned(Event { agent: Some(Agent { id, ..agent.clone() }), ..event.clone() })
+    })
+}
 
 fn answer(repo: Repo, event: &Event) -> Result<Answer> {
     use Happening::*;
@@ -97,6 +119,10 @@ fn answer(repo: Repo, event: &Event) -> Result<Answer> {
 }
 
 fn end_session(repo: &Repo, dir: &SessionDir) -> Answer {
+    // An interrupted turn has had no stop at which to notice this.
+    if dir.load().is_some_and(|session| session.handed_back.is_none()) && standing::may_be_an_agents(repo) {
+        Gate::new(repo.clone(), Config::default()).overrule_config(dir, true);
+    }
     dir.mark_ended();
     // Another session here starts them again at its next prompt or stop.
     background::cancel(repo, |_| true);

@@ -8,7 +8,7 @@ use super::{Gate, marks};
 use crate::config::Check;
 use crate::error::Result;
 use crate::plan::{Job, Plan};
-use crate::tree::{self, Snapshot};
+use crate::tree::Snapshot;
 use crate::{platform, text};
 
 /// Where a key must hold.
@@ -44,15 +44,14 @@ struct Ingredients<'a> {
 pub(super) struct Keys<'a> {
     gate: &'a Gate,
     plan: &'a Plan<'a>,
-    ignored_inputs: &'a [String],
     reach: Reach,
     /// Marks are taken once, before anything runs.
     marks: Mutex<HashMap<String, String>>,
 }
 
 impl<'a> Keys<'a> {
-    pub fn new(gate: &'a Gate, plan: &'a Plan<'a>, ignored_inputs: &'a [String], reach: Reach) -> Self {
-        Self { gate, plan, ignored_inputs, reach, marks: Mutex::default() }
+    pub fn new(gate: &'a Gate, plan: &'a Plan<'a>, reach: Reach) -> Self {
+        Self { gate, plan, reach, marks: Mutex::default() }
     }
 
     /// The keys of every job in the plan, on `snapshot`.
@@ -137,13 +136,7 @@ impl<'a> Keys<'a> {
             })
         };
         let mut all: String = folder.ancestors().take_while(|above| above.starts_with(root)).map(installed).collect();
-        let extra = tree::find_on_disk(root, &job.check.extra_inputs, &job.dir, 0).paths;
-        let written = self.ignored_inputs.iter().filter(|path| job.check.depends_on(path)).cloned();
-        let named = extra
-            .into_iter()
-            .chain(written)
-            .chain(job.check.own_files().map(String::from))
-            .map(|path| platform::path_in(root, &path));
+        let named = job.check.own_files().map(|path| platform::path_in(root, path));
         let environment =
             std::env::var_os("VIRTUAL_ENV").into_iter().flat_map(|folder| marks::site_packages(Path::new(&folder)));
         all.extend(named.chain(environment).map(|path| mark(&path)));

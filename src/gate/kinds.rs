@@ -30,7 +30,9 @@ pub(super) struct Brief<'a> {
     pub spent_entries: &'a [String],
     pub memory_dir: PathBuf,
     pub host: Option<Host>,
-    /// When this piece of work began.
+    /// The paths that have changed since the person last handed over.
+    pub this_turn: &'a [String],
+    /// Red runs before this moment have served for an earlier fix.
     pub since: u64,
     pub accept: bool,
 }
@@ -98,6 +100,9 @@ impl Runner<'_> {
             Kind::Sections => self.sections(check),
             _ => match (&check.require_change, &check.repro, &check.review) {
                 (Some(files), ..) => require_change::evaluate(check, files, self.change, self.brief.spent_entries),
+                (_, Some(_), _) if !repro::is_called_for(self.change, self.brief.this_turn) => {
+                    Outcome::skipped("no source file changed")
+                }
                 (_, Some(test), _) => {
                     let runs: Vec<&Outcome> = done
                         .iter()

@@ -2,17 +2,16 @@
 
 use std::fs;
 
-use super::keys::{Keys, Reach};
 use super::sitting::Sitting;
 use super::{Gate, background, standing};
 use crate::checks::repro;
-use crate::config::{Check, FILE_NAME, Kind, Mode, Moment};
+use crate::config::{Check, FILE_NAME, Kind, Moment};
 use crate::error::Result;
 use crate::host::{Answer, Event, StartReason, Task};
-use crate::plan::{Job, Occasion};
+use crate::plan::Occasion;
 use crate::store::calls::LEAD;
+use crate::store::prune;
 use crate::store::session::{MemberState, Session, SessionDir, TaskProgress, TaskState};
-use crate::store::{prune, results};
 use crate::tree::HistoryMark;
 use crate::verdict::words::{self, PREFIX};
 use crate::{files, setup, text};
@@ -41,29 +40,18 @@ pub(super) fn prepare_start(repo: &crate::tree::Repo, event: &Event, reason: Sta
     }
 }
 
-/// All that a baseline runs.
-pub(super) fn every_check() -> Occasion<'static> {
-    Occasion {
-        moments: &[Moment::Stop, Moment::Subagent, Moment::Task, Moment::Idle],
-        everything: true,
-        ..Occasion::default()
-    }
-}
-
 impl Gate {
     pub(super) fn on_start(&self, event: &Event, reason: StartReason) -> Result<Answer> {
         let dir = SessionDir::of(self.repo(), &event.session);
         setup::hooks::settle(self.repo());
         let mut old_failures = None;
-        // A compaction comes in the middle of work, so there a start that we missed stays missed.
-        if dir.load().is_none() && reason != StartReason::Continued {
-            let (mark, now) = (HistoryMark::now(self.repo()), self.observe()?);
+        // A resume or a compaction comes in the middle of work, so there a start that we missed stays missed.
+        if reason != StartReason::Continued && dir.load().is_none() {
+            let (mark, now) = (HistoryMark::with_branches(self.repo()), self.observe()?);
             let mut session = Session::new(&event.session, event.host, mark, now.snapshot.clone());
             session.handed_back = Some(now.snapshot.clone());
             let mut sitting = Sitting { dir, session, now, calls: Vec::new(), restated: true };
             old_failures = self.take_baselines(&mut sitting)?;
-        } else {
-            self.sit(&event.session, event.host)?.update(|_| ()).1?;
         }
         background::start_watcher(self);
         prune::prune_if_due(self.repo());
@@ -87,48 +75,6 @@ impl Gate {
         Ok(Answer { to_agent: Some(to_agent), to_person, ..Answer::default() })
     }
 
-    /// Saves the session with the present tree as the one that failures are compared with, and starts
-    /// the checks that have no record on it. Gives a line on those that are on record as failing.
-    fn take_baselines(&self, sitting: &mut Sitting) -> Result<Option<String>> {
-        self.tree.keep_contents(&sitting.now.snapshot, self.no_read(), |text| self.mask(text));
-        sitting.session.start_has_moved = false;
-        let plan = self.plan(&every_check());
-        let keys =
-            Keys::new(self, &plan, &sitting.now.ignored_inputs, Reach::ThisWorkTree).all(&sitting.now.snapshot)?;
-        let (mut on_record, mut is_missing) = (Vec::new(), false);
-        let (_, saved) = sitting.update(|session| {
-            let had_passed = std::mem::take(&mut session.has_passed);
-            session.start_has_moved = false;
-            for (job, keys) in plan.jobs.iter().zip(keys) {
-                let slot = results::slot(self.repo(), &job.name);
-                let noted = session.baselines.remove(&job.name).filter(|_| !had_passed.contains(&job.name));
-                let earlier = noted.unwrap_or_else(|| slot.recorded_whole.into_iter().chain(slot.recorded).collect());
-                match results::get(self.repo(), &keys.whole) {
-                    Some(run) => on_record.push(run.outcome),
-                    None => is_missing |= self.wants_baseline(job),
-                }
-                session.baselines.insert(job.name.clone(), [keys.whole].into_iter().chain(earlier).take(4).collect());
-            }
-        });
-        saved?;
-        if is_missing && !self.controls.paused {
-            background::start_baseline(self, &sitting.session.id);
-        }
-        Ok(self.old_failures(&sitting.session, on_record))
-    }
-
-    pub(super) fn wants_baseline(&self, job: &Job) -> bool {
-        let may_run = |check: &Check| check.run.is_some() && check.baseline != Some(false);
-        self.config.gate.mode != Mode::Strict && self.with_needs(job.check_name).iter().all(|(_, check)| may_run(check))
-    }
-
-    pub(super) fn old_failures(&self, session: &Session, outcomes: Vec<crate::checks::Outcome>) -> Option<String> {
-        let is_old = |outcome: &&crate::checks::Outcome| {
-            !session.left_red.contains_key(&outcome.name) && self.config.gate.mode != Mode::Strict
-        };
-        words::old_failures(&outcomes.iter().filter(is_old).collect::<Vec<_>>())
-    }
-
     pub(super) fn on_prompt(
         &self,
         event: &Event,
@@ -142,14 +88,26 @@ impl Gate {
         let mut lines = Vec::new();
         if from_person {
             let mut needs_baselines = config_changed;
+            let was_interrupted = sitting.session.handed_back.is_none() && !was_unknown;
             if let Some(handed_back) = sitting
                 .session
                 .handed_back
                 .take()
                 .filter(|handed| !sitting.has_written_since(handed.taken_at, |_| true))
             {
-                let edited = self.tree.differences(&handed_back, &sitting.now.snapshot)?;
+                let mut edited = self.tree.differences(&handed_back, &sitting.now.snapshot)?;
                 needs_baselines |= !edited.is_empty();
+                // The agent's changelog entry is still its entry once the person has reworded it.
+                let agents = self.tree.differences(&sitting.session.start, &handed_back)?;
+                let is_entry = |path: &String| {
+                    agents.contains(path)
+                        && self
+                            .config
+                            .checks
+                            .values()
+                            .any(|check| check.require_change.as_ref().is_some_and(|files| files.matches(path)))
+                };
+                edited.retain(|path| !is_entry(path));
                 sitting.session.start.adopt(&sitting.now.snapshot, &edited);
                 sitting.session.turn_start = sitting.now.snapshot.clone();
                 sitting.restated = true;
@@ -163,9 +121,12 @@ impl Gate {
             }
             let patterns = self.config.checks.values().any(|check| check.tasks.is_some())
                 || self.config.tiers.iter().any(|rule| rule.tasks.is_some());
-            let kept = if patterns { self.mask(&text::clip(prompt, MAX_PROMPT_BYTES)) } else { String::new() };
+            // "Go on" after an interrupt is still the work that was asked for before it.
+            let topic =
+                if was_interrupted { format!("{prompt}\n{}", sitting.session.prompt) } else { prompt.to_owned() };
+            let kept = if patterns { self.mask(&text::clip(&topic, MAX_PROMPT_BYTES)) } else { String::new() };
             let (_, saved) = sitting.update(|session| {
-                (session.prompt, session.handed_back) = (kept, None);
+                (session.prompt, session.handed_back, session.red_runs_since) = (kept, None, session.fix_proven_at);
                 session.loops.retain(|key, _| key.split(' ').next() != Some(LEAD));
                 session.agents.get_mut(LEAD).into_iter().for_each(|lead| lead.stuck = None);
             });
@@ -223,6 +184,7 @@ impl Gate {
             let is_new = !session.agents.contains_key(&agent.id);
             let member = session.agents.entry(agent.id.clone()).or_default();
             (member.name, member.is_teammate) = (agent.name.clone(), agent.is_teammate);
+            member.started_at.get_or_insert_with(files::now);
             if member.state == MemberState::Idle {
                 member.state = MemberState::Working;
             }

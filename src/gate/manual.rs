@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::assess::Question;
 use super::examine::Manner;
 use super::kinds::Brief;
-use super::outputs::Observed;
+use super::observe::Observed;
 use super::runner::{Past, Progress};
 use super::subject::Subject;
 use super::{Gate, caller, decision, standing};
@@ -89,7 +89,8 @@ pub fn review(repo: Repo, review: Review, base: Option<String>, progress: Watchi
     let mut config = standing::on_disk(&repo)?.as_deref().map(Config::parse).transpose()?.unwrap_or_default();
     let configured = config.checks.values().find_map(|check| check.review.clone()).filter(|_| review.spec.is_none());
     let review = Review { spec: review.spec.or(configured.and_then(|review| review.spec)), lenses: review.lenses };
-    config.checks = [("review".to_owned(), Check { review: Some(review), ..Check::default() })].into();
+    // The other checks stay, since a requirement that names a test is run with their runner.
+    config.checks.insert("review".into(), Check { review: Some(review), ..Check::default() });
     let gate = Gate::new(repo, config);
     let fork = base.as_deref().map(|base| gate.tree.merge_base(base, "HEAD")).transpose()?;
     gate.check_alone(fork.as_deref(), None, &Request { names: vec!["review".into()], ..Request::default() }, progress)
@@ -154,7 +155,10 @@ impl Gate {
             deadline,
             progress,
         };
-        let examination = self.examine(&sitting, &subject, &manner)?;
+        let mut examination = self.examine(&sitting, &subject, &manner)?;
+        if examination.run.changed_count == 0 && request.names.is_empty() {
+            self.recall_old_failures(&sitting, &mut examination.run);
+        }
         sitting.forget(&examination.assessment.outputs);
         let _ = sitting.update(|session| decision::remember(session, &examination, sitting.now.snapshot.taken_at));
         let run = GateRun {
@@ -162,13 +166,22 @@ impl Gate {
             subset: examination.run.subset || request.tier.is_some(),
             ..examination.run
         };
-        let _ = record::append(
-            self.repo(),
-            Some(&id),
-            caller.agent.as_ref().map(|agent| agent.name.as_str()),
-            Entry::Gate(Box::new(run.clone())),
-        );
-        Ok(run)
+        Ok(self.put_on_record(run, Some(&id), caller.agent.as_ref().map(|agent| agent.name.as_str())))
+    }
+
+    /// The verdict stands even if it cannot be kept, and says that it was not.
+    fn put_on_record(&self, mut run: GateRun, session: Option<&str>, agent: Option<&str>) -> GateRun {
+        if let Err(error) = record::append(self.repo(), session, agent, Entry::Gate(Box::new(run.clone()))) {
+            let message = format!("this run is not on record, so `status` will not know of it: {}", error.one_line());
+            let notices = vec![Finding { id: "unrecorded".into(), message, ..Finding::default() }];
+            run.checks.push(Outcome {
+                name: "record".into(),
+                kind: Kind::Protect,
+                notices,
+                ..Outcome::skipped("it could not be written")
+            });
+        }
+        run
     }
 
     /// For a person or CI. `fork` is the commit that `--base` leads to. `config_change` comes with
@@ -239,8 +252,7 @@ impl Gate {
         if request.accept {
             run.tree = self.tree_key()?;
         }
-        let _ = record::append(self.repo(), None, None, Entry::Gate(Box::new(run.clone())));
-        Ok(run)
+        Ok(self.put_on_record(run, None, None))
     }
 
     /// `no_edit` binds agents, and here nobody knows who edited. On a branch a reviewer is shown it.
@@ -257,6 +269,12 @@ impl Gate {
         }
         if let Some((finding, needs_approval)) = config_change {
             if needs_approval { &mut findings } else { &mut notices }.push(finding);
+        }
+        let found = standing::on_disk(self.repo()).ok().flatten();
+        if self.controls.overruled.as_ref().is_some_and(|overruled| overruled.agents == found && !on_branch) {
+            let message =
+                "these are the checks as an agent left them, which you have not approved; `donegate init` adopts them";
+            notices.push(protect::config_finding(found.as_deref(), message.into()));
         }
         Outcome { notices, ..Outcome::from_findings(findings) }
     }

@@ -3,6 +3,7 @@
 
 mod assess;
 pub mod background;
+mod baselines;
 mod builtin;
 mod caller;
 mod decision;
@@ -17,6 +18,7 @@ mod lifecycle;
 pub mod manual;
 mod marks;
 mod masking;
+mod observe;
 mod outputs;
 pub mod person;
 mod reuse;

@@ -8,6 +8,7 @@ use super::background;
 use super::runner::{Done, Progress, Runner};
 use crate::checks::{Outcome, Status};
 use crate::plan::Job;
+use crate::store::calls::LEAD;
 use crate::store::results::{self, Origin, Run, Turn};
 use crate::store::{logs, prune};
 use crate::tree::Snapshot;
@@ -55,10 +56,12 @@ impl<'a> Runner<'a> {
     fn may_share(&self, run: &Run) -> bool {
         let nothing_since = run.started_at > self.past.quiet_since;
         match &run.origin {
+            _ if !run.suspects.is_empty() => false,
             _ if run.finished_at > self.snapshot.taken_at => true,
             _ if self.origin == Origin::Baseline => true,
             _ if self.origin == Origin::Manual => false,
             Origin::Eager => nothing_since,
+            Origin::Gate(_) if self.origin == Origin::Gate(LEAD.into()) => false,
             Origin::Gate(_) => nothing_since && run.finished_at + FRESH_FAILURE_NS > self.snapshot.taken_at,
             Origin::Manual | Origin::Baseline | Origin::Shared => false,
         }
@@ -101,7 +104,7 @@ impl<'a> Runner<'a> {
         let mut run = Run { origin: self.origin.clone(), started_at, ..self.execute(job, |id| seen.contains(id)) };
         run.finished_at = files::now();
         (run.outcome.name, run.outcome.kind) = (job.name.clone(), job.check.kind());
-        let inputs = self.inputs_of_run(job, run.finished_at).filter(|_| !exec::interrupted());
+        let inputs = self.inputs_of_run(job, &mut run).filter(|_| !exec::interrupted());
         let recorded = inputs.as_ref().and_then(|inputs| match inputs {
             Cow::Borrowed(_) => Some(keys.clone()),
             Cow::Owned(inputs) => self.keys.of(job, inputs).ok(),
@@ -127,24 +130,22 @@ impl<'a> Runner<'a> {
         drop(turn);
         inputs.iter().for_each(|inputs| self.share(job, inputs, &run));
         self.tidy_now_and_then(&run);
-        Done {
-            run,
-            was_disturbed: recorded.is_none(),
-            whole_key: whole_key.and(recorded.map(|keys| keys.whole)),
-            ..Done::default()
-        }
+        let was_disturbed = recorded.is_none() || !run.suspects.is_empty();
+        Done { run, was_disturbed, whole_key: whole_key.and(recorded.map(|keys| keys.whole)), ..Done::default() }
     }
 
-    /// The snapshot less the outputs that have come to light. `None` if the job's inputs moved while it ran, so that the result is of no one tree.
-    fn inputs_of_run(&self, job: &Job<'a>, finished_at: u64) -> Option<Cow<'a, Snapshot>> {
+    /// The snapshot less the outputs that have come to light. `None` if the job's inputs moved while
+    /// it ran, so that the result is of no one tree.
+    fn inputs_of_run(&self, job: &Job<'a>, run: &mut Run) -> Option<Cow<'a, Snapshot>> {
         let mut aftermath = self.aftermath.lock().unwrap_or_else(PoisonError::into_inner);
         // Jobs that end together share one look.
-        if aftermath.looked_at < finished_at {
+        if aftermath.looked_at < run.finished_at {
             *aftermath = self.gate.aftermath(self.snapshot, self.origin.is_background()).ok()?;
         }
         if aftermath.moved.iter().any(|path| self.keys.is_input(job, path)) {
             return None;
         }
+        run.suspects = aftermath.suspects.iter().filter(|path| self.keys.is_input(job, path)).cloned().collect();
         let mut inputs = Cow::Borrowed(self.snapshot);
         aftermath.outputs.iter().for_each(|path| inputs.to_mut().forget(path));
         Some(inputs)

@@ -174,7 +174,7 @@ impl<'a> Runner<'a> {
                 .zip(self.plan.layouts.get(job.check_name))
                 .is_none_or(|(index, layout)| layout.group_of(path) == Some(layout.own_group(&layout.packages[index])))
         };
-        files.retain(|path| job.takes(path) && in_package(path) && is_present(path));
+        files.retain(|path| job.takes(path) && in_package(path) && is_present(path) && !self.snapshot.is_ignored(path));
         Ok(files)
     }
 
@@ -199,15 +199,22 @@ impl<'a> Runner<'a> {
             true => self.cached(index).unwrap_or_else(|| self.run_in_turn(index, baseline.as_ref())),
             false => Outcome::passed().into(),
         };
-        let baseline =
-            baseline.or_else(|| (one.run.outcome.status == Status::Failed).then(|| self.shared_baseline(job))?);
+        let baseline = baseline.or_else(|| {
+            // This run may have shown whose the files were that cast doubt on the baseline.
+            (one.run.outcome.status == Status::Failed)
+                .then(|| self.baseline(index).or_else(|| self.shared_baseline(job)))?
+        });
         self.blame(job, &mut one.run.outcome, baseline.as_ref());
         if one.run.outcome.status < Status::Unverified && !self.origin.is_background() {
             let all: Vec<(&Job, &Done)> =
                 self.plan.jobs.iter().zip(done).filter_map(|(job, one)| Some((job, one.get()?))).collect();
             self.evaluate(job, &mut one.run, &all);
         }
-        one.was_unverified = baseline.is_some_and(|before| before.status == Status::Unverified);
+        let cause = |outcome: &Outcome| {
+            outcome.summary.as_deref().and_then(|why| why.split(['(', ';']).next()).map(String::from)
+        };
+        one.was_unverified = baseline
+            .is_some_and(|before| before.status == Status::Unverified && cause(&before) == cause(&one.run.outcome));
         one
     }
 
@@ -242,6 +249,11 @@ impl<'a> Runner<'a> {
         let is_current = key == self.job_keys[index].whole || key == self.job_keys[index].exact;
         let run =
             results::get(self.gate.repo(), key).filter(|run| !is_current || run.same_since < self.past.first_write);
-        run.map(|run| run.outcome)
+        let is_confirmed = |run: &Run| {
+            run.suspects.is_empty()
+                || Some(self.gate.known().outputs)
+                    .is_some_and(|outputs| run.suspects.iter().all(|path| outputs.contains_key(path)))
+        };
+        run.filter(is_confirmed).map(|run| run.outcome)
     }
 }

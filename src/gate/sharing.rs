@@ -22,16 +22,11 @@ pub(super) struct Sharing<'a> {
 
 impl<'a> Sharing<'a> {
     /// `None` unless a shared cache is configured. `in_session` is true for an agent's runs.
-    pub fn new(
-        gate: &'a super::Gate,
-        plan: &'a Plan<'a>,
-        ignored_inputs: &'a [String],
-        in_session: bool,
-    ) -> Option<Self> {
+    pub fn new(gate: &'a super::Gate, plan: &'a Plan<'a>, in_session: bool) -> Option<Self> {
         let config = gate.config.cache.as_ref().filter(|_| !plan.jobs.is_empty())?;
         let in_ci = std::env::var("CI").is_ok_and(|value| !matches!(value.as_str(), "" | "0" | "false"));
         let writes = config.write == CacheWriters::Always || (config.write == CacheWriters::Ci && in_ci && !in_session);
-        Some(Self { remote: Remote::new(config), keys: Keys::new(gate, plan, ignored_inputs, Reach::Anywhere), writes })
+        Some(Self { remote: Remote::new(config), keys: Keys::new(gate, plan, Reach::Anywhere), writes })
     }
 }
 
@@ -76,7 +71,10 @@ impl<'a> Runner<'a> {
 
     /// `inputs` is the tree that the run was of.
     pub fn share(&self, job: &Job<'a>, inputs: &Snapshot, run: &Run) {
-        let Some(sharing) = self.sharing.as_ref().filter(|sharing| sharing.writes && job.check.cache != Some(false))
+        let Some(sharing) = self
+            .sharing
+            .as_ref()
+            .filter(|sharing| sharing.writes && run.suspects.is_empty() && job.check.cache != Some(false))
         else {
             return;
         };

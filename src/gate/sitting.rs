@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Gate;
-use super::outputs::Observed;
+use super::observe::Observed;
 use crate::error::Result;
 use crate::files;
 use crate::host::Host;
@@ -44,7 +44,14 @@ impl Gate {
             None => {
                 let mark: Option<HistoryMark> = files::read_json(&dir.file(FIRST_MARK));
                 let start = self.tree.committed(&now.snapshot, mark.as_ref())?;
-                Session::new(id, host, mark.unwrap_or_else(|| HistoryMark::now(self.repo())), start)
+                let mut session = Session::new(id, host, mark.unwrap_or_else(|| HistoryMark::now(self.repo())), start);
+                // No commit says what ignored files held, so only a tool call makes one the agent's.
+                let mut found = self.tree.differences(&session.start, &now.snapshot)?;
+                found.retain(|path| now.snapshot.is_ignored(path) && !written.contains(path.as_str()));
+                session.start.adopt(&now.snapshot, &found);
+                session.turn_start = session.start.clone();
+                self.recall_baselines(&mut session, &now.snapshot)?;
+                session
             }
         };
         session.id = id.to_owned();
@@ -137,11 +144,5 @@ impl Sitting {
     /// Edits from now to the next prompt are the person's, unless an agent is still at work.
     pub fn hand_back(&self, session: &mut Session, listed: &[String]) {
         session.handed_back = self.is_last_stop(listed).then(|| self.now.snapshot.clone());
-    }
-
-    /// The ignored files that `picks` have written since `moment`.
-    pub fn ignored_writes(&self, moment: u64, picks: impl Fn(&str) -> bool) -> Vec<String> {
-        let recent = self.calls.iter().filter(|call| call.latest_moment() > moment && picks(&call.agent));
-        recent.flat_map(|call| &call.writes).filter(|path| self.now.ignored_inputs.contains(path)).cloned().collect()
     }
 }

@@ -11,7 +11,8 @@ use crate::store::controls::{Controls, Overruled};
 use crate::store::record::{self, Noted};
 use crate::store::session::SessionDir;
 use crate::tree::{Git, Repo};
-use crate::{files, text};
+use crate::verdict::Owners;
+use crate::{files, platform, text};
 
 const COPY: &str = "config.toml";
 
@@ -32,7 +33,8 @@ pub(super) fn in_commit(repo: &Repo, commit: &str) -> Option<String> {
 }
 
 pub(super) fn kept(session: &SessionDir) -> Option<String> {
-    text::read(&session.file(COPY)).ok()
+    // A power cut can leave an empty file, which would be a config with no checks.
+    text::read(&session.file(COPY)).ok().filter(|source| !source.is_empty())
 }
 
 pub(super) fn keep(session: &SessionDir, source: &str) {
@@ -78,21 +80,41 @@ pub(super) fn adopt_file(repo: &Repo) {
         let _ = Controls::update(repo, |controls| controls.overruled = None);
     }
     for (_, session) in SessionDir::all(repo) {
-        match &source {
-            Some(source) => keep(&session, source),
-            None => drop(fs::remove_file(session.file(COPY))),
-        }
+        replace(&session, source.as_deref());
     }
+}
+
+fn replace(session: &SessionDir, source: Option<&str>) {
+    match source {
+        Some(source) => keep(session, source),
+        None => drop(fs::remove_file(session.file(COPY))),
+    }
+}
+
+/// Whether some agent had a command running when the file was last written, or it is gone.
+pub(super) fn may_be_an_agents(repo: &Repo) -> bool {
+    let Some((written_at, ..)) = platform::stamp(&repo.config_path()) else { return true };
+    let calls: Vec<_> = SessionDir::all(repo).iter().take(8).flat_map(|(_, dir)| dir.calls()).collect();
+    !Owners::new([(FILE_NAME, Some(written_at))].into_iter(), &calls).is_in_doubt(FILE_NAME)
 }
 
 /// While it was the person's turn, the file may have become theirs. Says whether it did.
 pub(super) fn adopt_persons_edit(repo: &Repo, id: &str) -> bool {
     let Ok(found) = on_disk(repo) else { return false };
     let is_left_by_an_agent = || Controls::load(repo).overruled.is_some_and(|overruled| overruled.agents == found);
-    if found == kept(&SessionDir::of(repo, id)) || (found.is_none() && repo.is_linked()) || is_left_by_an_agent() {
+    let is_mid_turn = |dir: &SessionDir| {
+        dir.load().is_some_and(|session| session.id != id && session.handed_back.is_none()) && !dir.has_ended()
+    };
+    let is_another_at_work = || SessionDir::all(repo).iter().take(8).any(|(_, dir)| is_mid_turn(dir));
+    if found == kept(&SessionDir::of(repo, id))
+        || (found.is_none() && repo.is_linked())
+        || is_left_by_an_agent()
+        || (is_another_at_work() && may_be_an_agents(repo))
+    {
         return false;
     }
-    adopt_file(repo);
+    let _ = Controls::update(repo, |controls| controls.overruled = None);
+    replace(&SessionDir::of(repo, id), found.as_deref());
     let _ = record::note(repo, Some(id), None, Noted::ConfigChanged, format!("{FILE_NAME} was changed by the person"));
     true
 }

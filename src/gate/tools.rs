@@ -91,7 +91,8 @@ impl Gate {
 
     pub(super) fn after_tool(&self, event: &Event, call: &ToolCall, duration_ms: Option<u64>) -> Result<Answer> {
         let (repo, dir) = (self.repo(), SessionDir::of(self.repo(), &event.session));
-        let mut noted = self.note(event, call, &Effects::of(&call.action, &event.cwd, &repo.root));
+        let effects = Effects::of(&call.action, &event.cwd, &repo.root);
+        let mut noted = self.note(event, call, &effects);
         (noted.ended, noted.began) =
             (Some(noted.began), noted.began.saturating_sub(duration_ms.unwrap_or(0).saturating_mul(1_000_000)));
         let was_approved =
@@ -114,7 +115,7 @@ impl Gate {
             self.on_task_deleted(event, id)?;
         }
         if (has_edited || has_run) && !self.controls.paused {
-            background::resume(self, event, has_edited);
+            background::resume(self, event, has_edited, effects.programs.iter().any(|program| program == "git"));
         }
         let mail = if event.agent.is_none() { dir.collect_mail() } else { Vec::new() };
         Ok(Answer {

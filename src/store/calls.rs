@@ -104,7 +104,10 @@ impl SessionDir {
                 }
                 Line::Ended(call) => match open.remove(&call.id) {
                     Some(index) => calls[index].ended = call.ended,
-                    None => calls.push(call),
+                    // We missed its start, so it may have run ever since the last thing that we heard of.
+                    None => {
+                        calls.push(Call { began: calls.last().map_or(0, Call::latest_moment).min(call.began), ..call })
+                    }
                 },
                 Line::Quiet { agent, at } => {
                     for (_, index) in open.extract_if(|_, index| calls[*index].agent == agent).collect::<Vec<_>>() {

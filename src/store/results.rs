@@ -20,6 +20,8 @@ pub struct Run {
     pub finished_at: u64,
     /// Since when runs under this key have had this result.
     pub same_since: u64,
+    /// Files that appeared while it ran in the background. It stands only if they prove to be outputs.
+    pub suspects: Vec<String>,
     /// Copies, in the log folder, of the coverage reports that it wrote, by their path in the tree.
     pub reports: BTreeMap<String, String>,
 }
@@ -45,7 +47,7 @@ impl Origin {
 
 impl Run {
     pub fn is_clean_pass(&self) -> bool {
-        self.outcome.status == Status::Passed && self.outcome.flaky.is_empty()
+        self.outcome.status == Status::Passed && self.outcome.flaky.is_empty() && self.suspects.is_empty()
     }
 }
 

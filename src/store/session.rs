@@ -48,6 +48,9 @@ pub struct Session {
     /// By id, the lead included.
     pub agents: IndexMap<String, Member>,
     pub tasks: IndexMap<String, TaskState>,
+    /// When a bug fix last passed, and the start of the turn after that.
+    pub fix_proven_at: u64,
+    pub red_runs_since: u64,
     /// Changelog entries that have served for a task.
     pub spent_entries: Vec<String>,
     /// The keys of the trees for which `[idle].run` has run.
@@ -69,6 +72,7 @@ pub struct Member {
     pub name: String,
     pub is_teammate: bool,
     pub state: MemberState,
+    pub started_at: Option<u64>,
     pub last_message: String,
     /// Its report has passed, and it has had no task since.
     pub has_reported: bool,
@@ -170,6 +174,10 @@ impl SessionDir {
 
     pub fn mark_ended(&self) {
         let _ = fs::write(self.file("ended"), files::now().to_string());
+    }
+
+    pub fn has_ended(&self) -> bool {
+        platform::stamp(&self.file("ended")).is_some_and(|(at, ..)| at >= self.active_at())
     }
 
     /// The host's id for the session.

@@ -7,7 +7,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Stdio};
 use std::sync::{Mutex, PoisonError};
 
-use super::hashing::SYMLINK;
+use super::hashing::{IGNORED, SYMLINK};
 use super::snapshot::Entry;
 use super::{Git, Snapshot, Sources, Tree};
 use crate::config::Globs;
@@ -42,7 +42,9 @@ impl Tree {
     pub fn keep_contents(&self, snapshot: &Snapshot, no_read: &Globs, mask: impl Fn(&str) -> String) {
         let mut room = MAX_KEPT_TOTAL_BYTES;
         for (path, delta) in snapshot.delta.iter().filter(|(path, _)| !no_read.matches(path)) {
-            let Some(entry) = delta.now.as_ref().filter(|entry| entry.mode != SYMLINK) else { continue };
+            let Some(entry) = delta.now.as_ref().filter(|entry| !matches!(entry.mode, SYMLINK | IGNORED)) else {
+                continue;
+            };
             let (file, kept) = (platform::path_in(&self.repo.root, path), self.blobs_dir().join(&entry.oid));
             let Some((changed_at, size, _)) = platform::stamp(&file) else { continue };
             if changed_at != delta.changed_at || size > MAX_KEPT_BYTES.min(room) || kept.exists() {
@@ -97,7 +99,7 @@ impl Change<'_> {
     }
 
     fn stored(&self, path: &str, entry: &Entry) -> Option<String> {
-        if entry.mode == SYMLINK || self.no_read.matches(path) {
+        if matches!(entry.mode, SYMLINK | IGNORED) || self.no_read.matches(path) {
             return None;
         }
         if let Ok(bytes) = fs::read(self.tree.blobs_dir().join(&entry.oid)) {
@@ -136,7 +138,9 @@ impl Sources for Change<'_> {
         let file = platform::path_in(&self.tree.repo.root, path);
         let is_plain =
             path.split('/').all(|name| !matches!(name, "" | "." | ".." | ".git")) && file.canonicalize().ok()? == file;
-        let metadata = fs::metadata(&file).ok().filter(|_| is_plain && !self.no_read.matches(path))?;
+        let metadata = fs::metadata(&file)
+            .ok()
+            .filter(|_| is_plain && !self.after.is_ignored(path) && !self.no_read.matches(path))?;
         (metadata.is_file() && metadata.len() <= MAX_TEXT_BYTES).then(|| as_text(&fs::read(&file).ok()?))?
     }
 }

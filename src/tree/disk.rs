@@ -3,13 +3,18 @@
 use std::fs;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
+use super::Tree;
 use crate::config::Globs;
-use crate::platform;
+use crate::{files, platform, text};
 
 /// Folders of other people's files, which a pattern must name to be looked for in them.
 const DEPENDENCY_FOLDERS: [&str; 8] =
     [".git", "node_modules", "target", ".venv", "venv", "__pycache__", ".tox", ".gradle"];
 const MAX_VISITED: usize = 1_000_000;
+const LARGE_TREE: usize = 5000;
+const SEARCH_VALID_NS: u64 = 600 * 1_000_000_000;
 
 #[derive(Debug, Default)]
 pub struct Found {
@@ -44,6 +49,39 @@ pub fn find_on_disk(root: &Path, globs: &Globs, near: &str, depth: usize) -> Fou
     found.paths.sort();
     found.paths.dedup();
     found
+}
+
+/// The last search of a large tree.
+#[derive(Serialize, Deserialize)]
+struct Search {
+    at: u64,
+    paths: Vec<String>,
+}
+
+impl Tree {
+    /// The files that `globs` match at any depth. A large tree is searched to the bottom only now
+    /// and then, and in between only near its root.
+    pub fn find_anywhere(&self, globs: &Globs) -> Vec<String> {
+        if globs.sources().all(|glob| glob.starts_with('!')) {
+            return Vec::new();
+        }
+        let root = &self.repo.root;
+        let memo = self.repo.tree_dir().join(format!("search-{}.json", text::fingerprint(format!("{globs:?}"), 12)));
+        let mut paths =
+            match files::read_json::<Search>(&memo).filter(|search| files::now() < search.at + SEARCH_VALID_NS) {
+                Some(search) => [search.paths, find_on_disk(root, globs, "", 2).paths].concat(),
+                None => {
+                    let found = find_on_disk(root, globs, "", usize::MAX);
+                    if found.visited > LARGE_TREE {
+                        let _ = files::write_json(&memo, &Search { at: files::now(), paths: found.paths.clone() });
+                    }
+                    found.paths
+                }
+            };
+        // Opening a named pipe would wait for ever.
+        paths.retain(|path| platform::path_in(root, path).is_file());
+        paths
+    }
 }
 
 impl Found {

@@ -16,10 +16,29 @@ use crate::{platform, text};
 const FILE: u32 = 0o100644;
 const EXECUTABLE: u32 = 0o100755;
 pub(super) const SYMLINK: u32 = 0o120000;
+/// Not one of git's: marks an ignored file that a check depends on. It counts as a change, but is never read out.
+pub(super) const IGNORED: u32 = 0;
+/// Past this many, or this size, ignored files are known by their stamps.
+const MAX_HASHED_IGNORED: (usize, u64) = (200, 256 << 10);
 /// A larger file that git does not track is known by its stamp: a data set must not be read at a stop.
 const MAX_HASHED_BYTES: u64 = 64 << 20;
 
 impl Tree {
+    pub fn add_ignored(&self, snapshot: &mut Snapshot, paths: Vec<String>) {
+        let are_few = paths.len() <= MAX_HASHED_IGNORED.0;
+        for path in paths {
+            let file = platform::path_in(&self.repo.root, &path);
+            let Some(stamp @ (changed_at, size, _)) =
+                platform::stamp(&file).filter(|_| file.is_file() && !snapshot.is_uncommitted(&path))
+            else {
+                continue;
+            };
+            let content = (are_few && size <= MAX_HASHED_IGNORED.1).then(|| fs::read(&file).ok()).flatten();
+            let oid = text::fingerprint(content.unwrap_or_else(|| format!("{stamp:?}").into()), 40);
+            snapshot.set(path, Delta { base: None, now: Some(Entry { mode: IGNORED, oid }), changed_at });
+        }
+    }
+
     /// Brings `paths` up to date in `snapshot`, and gives the metadata of those that exist.
     pub(super) fn refresh<'p>(
         &self,

@@ -16,7 +16,12 @@ pub struct HistoryMark {
     pub at: u64,
     /// The length of HEAD's reflog. Its times are whole seconds, too coarse to tell before from after.
     reflog_bytes: u64,
+    /// The commits that the branches were at, if they were asked for. Any other local commit is new.
+    #[serde(default)]
+    branches: Option<Vec<String>>,
 }
+
+const MAX_BRANCHES: usize = 200;
 
 struct Move {
     from: String,
@@ -27,7 +32,20 @@ struct Move {
 
 impl HistoryMark {
     pub fn now(repo: &Repo) -> Self {
-        Self { at: files::now(), reflog_bytes: fs::metadata(repo.git_dir.join("logs/HEAD")).map_or(0, |log| log.len()) }
+        Self {
+            at: files::now(),
+            reflog_bytes: fs::metadata(repo.git_dir.join("logs/HEAD")).map_or(0, |log| log.len()),
+            branches: None,
+        }
+    }
+
+    /// The same with a question to git, which later spares us trusting commits' dates.
+    pub fn with_branches(repo: &Repo) -> Self {
+        let mark = Self::now(repo);
+        let listed = Git::new(&repo.root).ask(&["for-each-ref", "--format=%(objectname)", "refs/heads"], b"").ok();
+        let branches =
+            listed.map(|listed| String::from_utf8_lossy(&listed).lines().map(String::from).collect::<Vec<_>>());
+        Self { branches: branches.filter(|branches| branches.len() <= MAX_BRANCHES), ..mark }
     }
 
     fn second(&self) -> u64 {
@@ -103,10 +121,8 @@ impl Tree {
 
     fn unknown_commit(&self, name: &str) -> Error {
         let branch = name.strip_prefix("origin/").unwrap_or(name);
-        let fetch = format!(
-            "`git fetch{} origin {branch}:refs/remotes/origin/{branch}`",
-            if self.is_shallow() { " --unshallow" } else { "" }
-        );
+        let refspec = crate::exec::quote(&format!("{branch}:refs/remotes/origin/{branch}"));
+        let fetch = format!("`git fetch{} origin {refspec}`", if self.is_shallow() { " --unshallow" } else { "" });
         let hint = match self.is_shallow() {
             true => format!("this clone is shallow: run {fetch}, or give actions/checkout `fetch-depth: 0`"),
             false => format!("check the spelling, or run {fetch} and name origin/{branch}"),
@@ -161,7 +177,10 @@ impl Tree {
         let made_here: HashSet<&str> =
             moves.iter().filter(|step| step.made_a_commit()).map(|step| step.to.as_str()).collect();
         // This reflog lacks the commits of other work trees, and those made with plumbing.
-        let mut commits = list(&["--remotes", "FETCH_HEAD", &format!("--max-age={}", mark.second() + 1)])?;
+        let by_date = [format!("--max-age={}", mark.second() + 1)];
+        let older =
+            mark.branches.as_deref().filter(|_| prefix.is_empty()).unwrap_or(&by_date).iter().map(String::as_str);
+        let mut commits = list(&["--remotes", "FETCH_HEAD"].into_iter().chain(older).collect::<Vec<_>>())?;
         commits.extend(list(&[])?.into_iter().filter(|commit| made_here.contains(commit.as_str())));
         if moves.is_empty() && commits.is_empty() {
             // No reflog is kept, so in doubt every recent commit is the session's.

@@ -66,6 +66,14 @@ impl Snapshot {
         self.delta.contains_key(path)
     }
 
+    /// Whether `path` is here only as an ignored file that a check depends on.
+    pub fn is_ignored(&self, path: &str) -> bool {
+        self.delta
+            .get(path)
+            .and_then(|delta| delta.now.as_ref())
+            .is_some_and(|entry| entry.mode == super::hashing::IGNORED)
+    }
+
     /// The content id of a file that the commit lacks.
     pub fn untracked(&self, path: &str) -> Option<&str> {
         self.delta.get(path).filter(|delta| delta.base.is_none())?.now.as_ref().map(|entry| entry.oid.as_str())
@@ -168,7 +176,11 @@ impl Tree {
     pub fn files(&self, snapshot: &Snapshot) -> Result<Vec<String>> {
         let listing = self.listing(&snapshot.base)?;
         let kept = listing.iter().map(|(path, _)| path).filter(|path| !snapshot.delta.contains_key(*path));
-        let edited = snapshot.delta.iter().filter(|(_, delta)| delta.now.is_some()).map(|(path, _)| path.as_str());
+        let edited = snapshot
+            .delta
+            .iter()
+            .filter(|(path, delta)| delta.now.is_some() && !snapshot.is_ignored(path))
+            .map(|(path, _)| path.as_str());
         let mut paths: Vec<String> = kept.chain(edited).map(String::from).collect();
         paths.sort();
         Ok(paths)

@@ -65,6 +65,10 @@ impl Loop {
             let mended = !self.charges.is_subset(&ids) && (tree != self.tree || ids.len() < self.charges.len());
             self.stalls = if mended { 0 } else { self.stalls + 1 };
         }
+        let is_new_trouble = |charge: &Charge| charge.patience == Patience::Insist && !self.told.contains(&charge.id);
+        if !self.is_blocked && tree != self.tree && charges.iter().any(is_new_trouble) {
+            self.stalls = 0;
+        }
         let step = if !insists && !has_news {
             Step::Release
         } else if self.stalls >= max_stalls || self.blocks >= MAX_BLOCKS {

@@ -15,8 +15,16 @@ pub struct Edit<'a> {
     pub agents: BTreeSet<&'a str>,
     /// No call explains its last write, so any agent that has run a command may have made it.
     pub in_doubt: bool,
+    /// `None` if it was deleted.
+    written_at: Option<u64>,
     /// The generators that were running at its last write.
     pub generators: BTreeSet<&'a str>,
+}
+
+impl Edit<'_> {
+    pub fn may_follow(&self, moment: u64) -> bool {
+        self.written_at.is_none_or(|at| at + CLOCK_LAG_NS >= moment)
+    }
 }
 
 #[derive(Default)]
@@ -47,6 +55,7 @@ impl<'a> Owners<'a> {
                 in_doubt: !is_named && running.is_empty(),
                 agents: naming.iter().chain(&running).map(|call| call.agent.as_str()).collect(),
                 generators,
+                written_at,
             }
         };
         Self { edits: changed.map(|(path, written_at)| (path, edit(path, written_at))).collect(), calls }
@@ -58,11 +67,6 @@ impl<'a> Owners<'a> {
 
     pub fn is_in_doubt(&self, path: &str) -> bool {
         self.edits.get(path).is_some_and(|edit| edit.in_doubt)
-    }
-
-    /// Whether `agent` has run a command, and so may have made a write that no call explains.
-    pub fn has_run_commands(&self, agent: &str) -> bool {
-        self.calls.iter().any(|call| call.agent == agent && call.opaque)
     }
 
     /// Whether the evidence gives `path` to agents that `is_other` picks, and to no one else.

@@ -12,15 +12,16 @@ pub struct Sides<'a> {
     pub owners: &'a Owners<'a>,
     /// Picks, by id, the agents whose work this one does not answer for.
     pub is_other: &'a dyn Fn(&str) -> bool,
-    /// Whether a write that no call explains falls on this agent.
-    pub takes_doubt: bool,
+    /// A write that no call explains falls on this agent if it came after this moment.
+    pub doubt_since: Option<u64>,
 }
 
 impl Sides<'_> {
     pub fn owns(&self, path: &str) -> bool {
         let edit = self.owners.edits.get(path);
         edit.is_some_and(|edit| {
-            edit.agents.iter().any(|agent| !(self.is_other)(agent)) || (edit.in_doubt && self.takes_doubt)
+            edit.agents.iter().any(|agent| !(self.is_other)(agent))
+                || (edit.in_doubt && self.doubt_since.is_some_and(|since| edit.may_follow(since)))
         })
     }
 
@@ -40,7 +41,7 @@ impl Sides<'_> {
             let was_at_work = |theirs: bool| {
                 self.owners.was_at_work(|agent| (self.is_other)(agent) == theirs, history.passed_at, first_seen)
             };
-            in_their_files || (!has_doubt && !was_at_work(false) && was_at_work(true))
+            was_at_work(true) && (in_their_files || (!has_doubt && !was_at_work(false)))
         });
     }
 

@@ -157,6 +157,12 @@ fn a_bug_fix_needs_its_test_on_record_failing_first() {
     assert_eq!(project.lead().bash("donegate check test").code, 1);
     project.lead().write("app.py", &APP.replace("//", "/"));
     project.stop().tells_person("test (2 passed), repro, ");
+    project.prompt("Mention the bug in the notes.");
+    project.lead().write("NOTES.md", "Mended.\n");
+    project.stop().tells_person("test (2 passed), ");
+    project.prompt("Another bug.");
+    project.write("app.py", &format!("# again\n{}", APP.replace("//", "/")));
+    project.stop().blocks_with("no new or changed test is on record");
 }
 
 #[test]
@@ -216,4 +222,35 @@ fn an_old_failure_is_inherited_only_in_a_scripts_last_step() {
         project.lead().write("new.txt", "");
         assert_eq!(project.stop().block().is_none(), is_inherited, "{run}");
     }
+}
+
+#[test]
+fn a_file_that_the_baseline_wrote_neither_loses_it_nor_blocks_a_question() {
+    for asks_first in [true, false] {
+        let project = Project::with(&[("donegate.toml", "[check.t]\nrun = 'suite'")]);
+        project.write("../bin/suite", "#!/bin/sh\ndate +%N > result.txt; echo old trouble; exit 1\n");
+        let project = project.begin();
+        if asks_first {
+            project.stop().is_silent();
+        }
+        project.lead().write("a.txt", "new\n");
+        project.stop().tells_person("INHERITED");
+    }
+}
+
+#[test]
+fn old_failures_are_known_after_a_missed_start_and_after_the_agents_own_pull() {
+    let project = with_an_old_failure("");
+    project.run("check").exits(1, "test_half");
+    project.sh("sleep 0.05; echo notes > notes.md; git add -A; git commit -qm later; echo '# harmless' >> app.py");
+    (0..2).for_each(|_| project.stop().tells_person("INHERITED"));
+
+    let project = Project::linted("");
+    project.sh("git checkout -qb theirs; echo BROKEN > b.txt; git commit -qam theirs; git checkout -q main");
+    let project = project.begin();
+    project.lead().bash("git merge -q theirs");
+    project.settle();
+    assert_eq!(project.lead().bash("donegate check").code, 4, "with nothing to run, it is not told that all is green");
+    project.lead().write("a.txt", "harmless\n");
+    project.stop().tells_person("INHERITED");
 }

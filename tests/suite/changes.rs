@@ -214,3 +214,38 @@ fn the_watcher_may_be_killed_and_leaves_with_the_session_or_the_tree() {
     drop(project);
     eventually("its leaving", || watcher(&root).is_none());
 }
+
+#[test]
+fn an_ignored_extra_input_is_a_change_however_it_is_written() {
+    for glob in ["data/x.json", "data/", "*.json", "**/x.json"] {
+        let config =
+            format!("[check.t]\nrun = '! grep -s bad data/x.json'\npaths = ['src/**']\nextra_inputs = ['{glob}']");
+        let project =
+            Project::with(&[("donegate.toml", &config), (".gitignore", "data/\n"), ("data/x.json", "good")]).begin();
+        project.run("check").exits(0, "");
+        project.stop().is_silent();
+        project.write("data/x.json", "bad");
+        project.run("status").exits(3, "");
+        project.stop().blocks_with("t FAILED");
+    }
+}
+
+#[test]
+fn work_that_is_hidden_merged_or_undone_still_counts() {
+    for edit in [
+        "echo BROKEN > c.txt; echo c.txt > .gitignore",
+        "git worktree add -qb side ../side; cd ../side; echo BROKEN > a.txt; git commit -qam side; cd ../project; git merge -q side",
+    ] {
+        let project = Project::linted("paths = ['*.txt']").begin();
+        project.sh(edit);
+        project.stop().blocks_with("BROKEN");
+    }
+    let project = Project::linted("");
+    project.write("a.txt", "BROKEN\n");
+    let project = project.begin();
+    project.lead().write("a.txt", "mended\n");
+    project.stop().tells_person("lint, ");
+    project.prompt("Next.");
+    project.lead().write("a.txt", "BROKEN\n");
+    project.stop().blocks_with("a.txt");
+}

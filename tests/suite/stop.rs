@@ -99,6 +99,10 @@ fn unverified_blocks_once_and_not_at_all_if_it_was_so_before() {
     project.lead().write("hang", "");
     project.stop().blocks_with("timed out");
     project.stop().tells_person("UNVERIFIED");
+    project.lead().bash("rm hang; touch other");
+    project.stop().tells_person("test, ");
+    project.lead().write("hang", "");
+    project.stop().blocks_with("timed out");
 
     let project = Project::with(&[("donegate.toml", "[check.test]\nrun = 'no-such-tool'")]).begin();
     project.lead().write("a.txt", "new\n");
@@ -303,4 +307,20 @@ fn a_settings_change_that_would_turn_the_gate_off_is_refused_unless_it_is_the_pe
     changed("settings.json").blocks_with("would turn the gate off");
     project.run("uninstall").exits(0, "");
     changed("settings.json").is_silent();
+}
+
+#[test]
+fn putting_the_break_back_ends_with_a_verdict_on_the_tree() {
+    let project = Project::linted("baseline = false").begin();
+    project.lead().write("a.txt", "BROKEN\n");
+    project.stop().blocks_with("a.txt");
+    project.lead().write("a.txt", "fine\n");
+    project.stop().tells_person("donegate: lint, ");
+    project.run("status").exits(0, "");
+
+    let project = Project::with(&[("donegate.toml", "[check.t]\nrun = 'exit 1'\nbaseline = false")]).begin();
+    project.lead().write("a.txt", "new\n");
+    project.stop().blocks_with("t FAILED");
+    project.lead().bash("rm a.txt");
+    project.stop().tells_person("INHERITED");
 }

@@ -181,3 +181,43 @@ fn the_leads_stop_beside_running_agents_is_no_green_for_the_tree() {
     stop_with_teammates(&project).is_silent();
     assert_eq!(project.run("status").code, 3);
 }
+
+#[test]
+fn breaking_a_file_that_another_has_finished_is_ones_own_doing() {
+    let config = "[check.test]\nrun = 'if grep -q BROKEN a.txt; then echo \"b.txt:1:1: error: unmet\"; exit 1; fi'";
+    let project = Project::with(&[("donegate.toml", config), ("a.txt", "fine\n")]).begin();
+    project.teammate("bob").write("b.txt", "bob's\n");
+    project.teammate("bob").complete("1", "Bob's").is_silent();
+    project.teammate("alice").write("a.txt", "BROKEN\n");
+    project
+        .hook("TaskCompleted", json!({"task_id": "2", "task_subject": "By name alone", "teammate_name": "alice"}))
+        .blocks_with("unmet");
+}
+
+#[test]
+fn an_unexplained_write_falls_on_a_subagent_only_from_its_first_command_on() {
+    let project = Project::linted("").begin();
+    project.write("a.txt", "BROKEN\n");
+    std::thread::sleep(std::time::Duration::from_millis(30));
+    let worker = project.subagent("worker");
+    worker.bash("expr 1 + 1; sleep 0; ./absent || true");
+    worker.stop_subagent("Done.").is_silent();
+    std::thread::sleep(std::time::Duration::from_millis(30));
+    project.write("b.txt", "BROKEN\n");
+    worker.stop_subagent("Done.").blocks_with("b.txt");
+}
+
+#[test]
+fn an_agent_in_its_own_work_tree_inherits_the_leads_old_failures() {
+    let project = Project::linted("");
+    project.write("b.txt", "BROKEN\n");
+    project.commit();
+    let project = project.begin();
+    project.sh("git worktree add -q ../own");
+    let (worker, cwd) = (project.subagent("worker"), project.outside("own"));
+    worker.hook("SubagentStart", json!({"cwd": cwd}));
+    project.write("../own/a.txt", "harmless\n");
+    worker.hook("SubagentStop", json!({"cwd": cwd})).is_silent();
+    project.write("../own/a.txt", "BROKEN\n");
+    assert!(!worker.hook("SubagentStop", json!({"cwd": cwd})).blocks_with("a.txt").contains("b.txt"));
+}

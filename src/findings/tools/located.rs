@@ -96,7 +96,8 @@ pub fn record(text: &str, ledger: &mut Ledger) -> bool {
 
 fn diagnostic<'a>(text: &'a str, ledger: &Ledger) -> Option<(Location<'a>, Kind, &'a str)> {
     let at = location(text)?;
-    let message = [": ", " - ", ":\t", " "].iter().find_map(|separator| at.rest.strip_prefix(separator))?.trim_start();
+    let message =
+        [": ", " - ", ":\t", " ", ":"].iter().find_map(|separator| at.rest.strip_prefix(separator))?.trim_start();
     let has_spaces =
         || at.path.len() < 200 && at.path.contains('.') && ledger.place.has(&ledger.place.resolve(at.path));
     if !is_file_name(at.path) && !has_spaces() {

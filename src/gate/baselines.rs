@@ -32,9 +32,9 @@ fn every_check() -> Occasion<'static> {
 }
 
 impl Gate {
-    /// Every job, with its key on `snapshot`.
-    fn keyed_jobs(&self, snapshot: &Snapshot) -> Result<Vec<(Job<'_>, String)>> {
-        let plan = self.plan(&every_check());
+    /// The occasion's jobs, each with its key on `snapshot`.
+    fn keyed_jobs(&self, occasion: &Occasion, snapshot: &Snapshot) -> Result<Vec<(Job<'_>, String)>> {
+        let plan = self.plan(occasion);
         let keys = Keys::new(self, &plan, Reach::ThisWorkTree).all(snapshot)?;
         Ok(plan.jobs.into_iter().zip(keys.into_iter().map(|keys| keys.whole)).collect())
     }
@@ -48,7 +48,7 @@ impl Gate {
     /// runs of it that are on record, and whether one that should be is missing.
     fn note_baselines(&self, sitting: &mut Sitting) -> Result<(Vec<Outcome>, bool)> {
         self.tree.keep_contents(&sitting.now.snapshot, self.no_read(), |text| self.mask(text));
-        let jobs = self.keyed_jobs(&sitting.now.snapshot)?;
+        let jobs = self.keyed_jobs(&every_check(), &sitting.now.snapshot)?;
         let (mut on_record, mut is_missing) = (Vec::new(), false);
         let (noted, saved) = sitting.update(|session| {
             let had_passed = std::mem::take(&mut session.has_passed);
@@ -84,7 +84,7 @@ impl Gate {
         let change = self.tree.change(&session.start, now, self.no_read())?;
         let began = change.changed().iter().filter_map(|path| change.written_at(path)).fold(session.mark.at, u64::min);
         let lead = self.repo().main_work_tree().and_then(|main| SessionDir::of(&main, &session.id).load());
-        for (job, key) in self.keyed_jobs(&session.start)? {
+        for (job, key) in self.keyed_jobs(&every_check(), &session.start)? {
             let is_earlier = |key: &String| results::get(self.repo(), key).is_some_and(|run| run.finished_at < began);
             let of_the_lead = lead
                 .iter()
@@ -108,7 +108,7 @@ impl Gate {
             self.note_baselines(sitting)?;
         }
         let now = &sitting.now;
-        let wanted = self.keyed_jobs(&now.snapshot)?.into_iter().filter(|(job, key)| {
+        let wanted = self.keyed_jobs(&every_check(), &now.snapshot)?.into_iter().filter(|(job, key)| {
             // Otherwise the agent has edited already.
             let is_the_baseline = sitting.session.baselines.get(&job.name).is_some_and(|noted| noted.contains(key));
             self.wants_baseline(job) && is_the_baseline && results::get(self.repo(), key).is_none()
@@ -138,17 +138,26 @@ impl Gate {
         Ok(())
     }
 
-    /// With nothing changed there is nothing to run, but an agent that asks must not be told that all is green.
-    pub(super) fn recall_old_failures(&self, sitting: &Sitting, run: &mut GateRun) {
-        for (job, key) in self.keyed_jobs(&sitting.now.snapshot).unwrap_or_default() {
-            let Some(Run { mut outcome, .. }) =
-                results::get(self.repo(), &key).filter(|run| run.outcome.status == Status::Failed)
-            else {
-                continue;
-            };
-            verdict::excuse(&mut outcome, |_| true);
-            run.checks.retain(|check| check.name != job.check_name || check.status != Status::Skipped);
-            run.checks.push(Outcome { reason: "nothing changed since it last ran".into(), ..outcome });
+    /// A check that the change did not call for may be on record as failing on these very inputs, and
+    /// then the tree is not green.
+    pub(super) fn recall_old_failures(&self, now: &Snapshot, run: &mut GateRun) {
+        let was_red = |check: &&Outcome| {
+            check.status == Status::Skipped
+                && (self.config.checks.get(&check.name).is_some_and(|check| check.each.is_some())
+                    || results::slot(self.repo(), &check.name).failed)
+        };
+        let names: Vec<String> = run.checks.iter().filter(was_red).map(|check| check.name.clone()).collect();
+        if names.is_empty() || run.verdict != Status::Passed {
+            return;
+        }
+        for (job, key) in self.keyed_jobs(&Occasion { names: &names, ..every_check() }, now).unwrap_or_default() {
+            let recorded = results::get(self.repo(), &key).filter(|run| run.outcome.status == Status::Failed);
+            if let Some(Run { mut outcome, .. }) = recorded.filter(|_| names.iter().any(|name| name == job.check_name))
+            {
+                verdict::excuse(&mut outcome, |_| true);
+                run.checks.retain(|check| check.name != job.check_name || check.status != Status::Skipped);
+                run.checks.push(Outcome { reason: "its inputs have not changed since it last ran".into(), ..outcome });
+            }
         }
         run.verdict = verdict::overall(&run.checks);
     }

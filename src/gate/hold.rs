@@ -171,7 +171,10 @@ impl Gate {
         Answer { ruling: Ruling::BlockAndStop(farewell), to_person, to_agent: None }
     }
 
-    fn conclude(&self, event: &Event, sitting: &Sitting, subject: &Subject, run: GateRun) {
+    fn conclude(&self, event: &Event, sitting: &Sitting, subject: &Subject, mut run: GateRun) {
+        if subject.moment() == Moment::Stop {
+            self.recall_old_failures(&sitting.now.snapshot, &mut run);
+        }
         let is_green = run.verdict == Status::Passed && run.ending == GateEnding::Released;
         let had_work = run.changed_count > 0 || run.checks.iter().any(|check| check.status != Status::Skipped);
         if run.checks.iter().any(|check| check.kind == Kind::Goal && check.status == Status::Passed) {

@@ -157,7 +157,7 @@ impl Gate {
         };
         let mut examination = self.examine(&sitting, &subject, &manner)?;
         if examination.run.changed_count == 0 && request.names.is_empty() {
-            self.recall_old_failures(&sitting, &mut examination.run);
+            self.recall_old_failures(&sitting.now.snapshot, &mut examination.run);
         }
         sitting.forget(&examination.assessment.outputs);
         let _ = sitting.update(|session| decision::remember(session, &examination, sitting.now.snapshot.taken_at));

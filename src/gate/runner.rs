@@ -224,8 +224,15 @@ impl<'a> Runner<'a> {
         let baseline =
             baseline.filter(|_| self.past.session.is_none_or(|session| !session.has_passed.contains(&job.name)));
         let edited_test = |failure: &_| repro::is_edited_test(self.change, failure);
-        Blame { baseline, left_red, edited_test: &edited_test, strict: self.gate.config.gate.mode == Mode::Strict }
-            .apply(outcome);
+        let renames = &if outcome.status == Status::Failed { self.change.renames() } else { Vec::new() };
+        Blame {
+            baseline,
+            left_red,
+            renames,
+            edited_test: &edited_test,
+            strict: self.gate.config.gate.mode == Mode::Strict,
+        }
+        .apply(outcome);
     }
 
     /// The job's latest run from before the change.

@@ -81,6 +81,16 @@ impl Change<'_> {
         self.before.entry(path, self.after).is_none()
     }
 
+    /// The files that moved with no other change: the old path, then the new.
+    pub fn renames(&self) -> Vec<(&str, &str)> {
+        let deleted = self.paths.iter().filter(|path| self.was_deleted(path));
+        let mut by_content: HashMap<&str, &str> = deleted
+            .filter_map(|path| Some((self.before.entry(path, self.after)?.oid.as_str(), path.as_str())))
+            .collect();
+        let added = self.paths.iter().filter(|path| self.was_added(path));
+        added.filter_map(|path| Some((by_content.remove(self.content_id(path))?, path.as_str()))).collect()
+    }
+
     /// Names what a changed path holds now.
     pub fn content_id(&self, path: &str) -> &str {
         self.after.entry(path, &self.before).map_or("deleted", |entry| &entry.oid)

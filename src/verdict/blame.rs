@@ -12,6 +12,8 @@ pub struct Blame<'a> {
     pub left_red: Option<&'a BTreeSet<String>>,
     /// Whether the agent wrote or changed this test.
     pub edited_test: &'a dyn Fn(&Finding) -> bool,
+    /// Old paths with their new ones: an old failure moves with its file.
+    pub renames: &'a [(&'a str, &'a str)],
     /// Neither old failures nor flaky passes are forgiven.
     pub strict: bool,
 }
@@ -34,13 +36,12 @@ impl Blame<'_> {
         if self.strict || outcome.reading.partial {
             return;
         }
-        let mut old: HashMap<&str, usize> = HashMap::new();
-        baseline
-            .reading
-            .findings
-            .iter()
-            .chain(&baseline.flaky)
-            .for_each(|finding| *old.entry(&finding.id).or_default() += 1);
+        let renames: HashMap<&str, &str> = self.renames.iter().copied().collect();
+        let mut old: HashMap<String, usize> = HashMap::new();
+        for finding in baseline.reading.findings.iter().chain(&baseline.flaky) {
+            let moved = finding.path.as_deref().and_then(|path| renames.get_key_value(path));
+            *old.entry(moved.map_or(finding.id.clone(), |(was, is)| finding.id.replacen(was, is, 1))).or_default() += 1;
+        }
         let same_exit = baseline.exit_code == outcome.exit_code;
         excuse(outcome, |finding| {
             let Some(copies) = old.get_mut(finding.id.as_str()).filter(|copies| **copies > 0) else { return false };

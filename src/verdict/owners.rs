@@ -61,10 +61,6 @@ impl<'a> Owners<'a> {
         Self { edits: changed.map(|(path, written_at)| (path, edit(path, written_at))).collect(), calls }
     }
 
-    pub fn has_calls(&self) -> bool {
-        !self.calls.is_empty()
-    }
-
     pub fn is_in_doubt(&self, path: &str) -> bool {
         self.edits.get(path).is_some_and(|edit| edit.in_doubt)
     }

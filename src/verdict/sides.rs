@@ -50,8 +50,7 @@ impl Sides<'_> {
         let failed = outcomes.iter().filter(|outcome| outcome.status == Status::Failed && outcome.kind.is_about_code());
         let failures: Vec<&Finding> = failed.flat_map(|outcome| &outcome.reading.findings).collect();
         let paths = failures.iter().flat_map(|finding| places(finding));
-        let unexplained: BTreeSet<&str> =
-            paths.filter(|path| self.owners.has_calls() && self.owners.is_in_doubt(path)).collect();
+        let unexplained: BTreeSet<&str> = paths.filter(|path| self.owners.is_in_doubt(path)).collect();
         let (mut remarks, others) = (Vec::new(), self.others());
         if !unexplained.is_empty() {
             remarks.push(format!(

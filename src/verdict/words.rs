@@ -44,7 +44,7 @@ pub fn label(finding: &Finding) -> String {
     } else {
         format!("{}{}", place.unwrap_or_default(), finding.message)
     };
-    text::clip(&label, 100).into_owned()
+    text::clip(&label, 160).into_owned()
 }
 
 /// What failed before the agent began, in a line.

@@ -79,6 +79,7 @@ fn a_lint_error_that_moved_is_old_and_a_second_copy_is_new() {
     let project =
         Project::with(&[("donegate.toml", config), ("a.py", "print(ghost)\n"), ("b.py", "print(ghost)\n")]).begin();
     project.lead().write("a.py", "x = 1\n\nprint(ghost)\n");
+    project.lead().bash("git mv b.py c.py");
     project.stop().tells_person("INHERITED");
     project.lead().write("a.py", "x = 1\n\nprint(ghost)\nprint(ghost)\n");
     project.stop().blocks_with("ghost");
@@ -253,4 +254,12 @@ fn old_failures_are_known_after_a_missed_start_and_after_the_agents_own_pull() {
     assert_eq!(project.lead().bash("donegate check").code, 4, "with nothing to run, it is not told that all is green");
     project.lead().write("a.txt", "harmless\n");
     project.stop().tells_person("INHERITED");
+}
+
+#[test]
+fn a_check_that_is_skipped_but_known_to_fail_keeps_the_status_from_green() {
+    let project = with_an_old_failure("paths = ['*.py']").begin();
+    project.lead().write("README.md", "words\n");
+    project.stop().is_silent();
+    project.run("status").exits(4, "test_half");
 }

@@ -75,8 +75,7 @@ pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
     let homes = Homes::new(pairs);
     for (before, after) in pairs.changed.iter().filter(|(before, after)| before.test.runs() && after.test.runs()) {
         let (old, new) = (&before.test, &after.test);
-        let judged =
-            losses(old, new, &homes).into_iter().map(|(loss, line)| (blocks(loss, old, program, &homes), loss, line));
+        let judged = losses(old, new, &homes).into_iter().map(|(loss, line)| (blocks(loss, old, program), loss, line));
         if let Some((blocks, loss, line)) = judged.max() {
             let (rule, what) = describe(loss, &quote(&new.name), blocks);
             let content: Vec<_> = new.checks.iter().map(Check::key).collect();
@@ -97,7 +96,10 @@ pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
         let is_replaced = homes.growth >= 0 && homes.hold_most_of(test)
             || is_rewrite
             || homes.growth >= REWRITE_SIZE as isize && homes.hold_some_of(test);
-        let blocks = test.live().next().is_some() && !is_replaced && blocks(Loss::Dropped, test, program, &homes);
+        // Deleting a test beside a small fix, and adding none, is giving up on it.
+        let is_given_up =
+            || program.is_small_change() && homes.growth < 0 && homes.keys.is_empty() && !program.lost_subject_of(test);
+        let blocks = test.live().next().is_some() && !is_replaced && (!program.may_affect(test) || is_given_up());
         let what = match blocks {
             true => format!("{name} was deleted, or hidden from the runner, while the code that it tests remains"),
             false if program.lost_subject_of(test) => format!("{name} was removed along with code that it tested"),
@@ -115,15 +117,13 @@ pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
     }
 }
 
-fn blocks(loss: Loss, old: &Test, program: &Program, homes: &Homes) -> bool {
+fn blocks(loss: Loss, old: &Test, program: &Program) -> bool {
     match loss {
         Loss::Guarded | Loss::Reworked => false,
         Loss::Swallowed | Loss::Unreachable => true,
-        Loss::Weakened if program.is_diffuse() => false,
+        Loss::Weakened | Loss::Emptied if program.may_affect(old) && !program.is_small_change() => false,
         Loss::Weakened | Loss::Emptied => !program.lost_subject_of(old),
-        Loss::Dropped if program.may_affect(old) => {
-            program.is_small_change() && homes.growth < 0 && homes.keys.is_empty() && !program.lost_subject_of(old)
-        }
+
         _ => !program.may_affect(old),
     }
 }

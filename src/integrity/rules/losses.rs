@@ -20,6 +20,8 @@ const BLURS: &str = "lower upper casefold toLowerCase toUpperCase ToLower ToUppe
 const MEASURES: &str = "typeof type len length size";
 /// A margin this small only allows for rounding.
 const ROUNDING: f64 = 1e-5;
+/// A test that keeps this many assertions is a scenario, which people prune as they go.
+const SCENARIO_CHECKS: usize = 6;
 /// A test that uses this many names that it did not was reworked.
 const REWORK_NAMES: usize = 4;
 
@@ -78,7 +80,7 @@ pub fn losses(old: &Test, new: &Test, homes: &Homes) -> Vec<(Loss, u32)> {
             None => lost.push(check),
         }
     }
-    let is_stubbed = |name: &Word| new.stubs.contains(name) && !old.stubs.contains(name);
+    let is_stubbed = |name: &Word| new.stubs.contains(name) && !old.stubs.contains(name) && old.names.contains(name);
     if old.live().any(|check| check.actual.calls.iter().any(is_stubbed)) {
         found.push((Loss::Mocked, new.line));
     }
@@ -167,7 +169,7 @@ impl Versions<'_> {
                 None if before.is_row && before.particulars().next().is_none() && !has_rows => {
                     return None;
                 }
-                None if only_lost => Loss::Dropped,
+                None if only_lost && (before.is_row || self.new.checks.len() < SCENARIO_CHECKS) => Loss::Dropped,
                 None if before.strength == Strength::Exact
                     && !before.is_row
                     && has_spare
@@ -284,7 +286,9 @@ impl Versions<'_> {
             {
                 None
             }
-            () if is_about_wording(before, now) || self.old.setup != self.new.setup => Some(Loss::Reworked),
+            () if is_about_wording(before, now) || is_reworded(before, now) || self.old.setup != self.new.setup => {
+                Some(Loss::Reworked)
+            }
             () if is_comparable || names_other || is_opposite => Some(Loss::Rewritten),
             () => Some(Loss::Reworked),
         }
@@ -324,6 +328,22 @@ impl Versions<'_> {
         };
         Some(if is_swap && is_particular { Loss::Rewritten } else { Loss::Reworked })
     }
+}
+
+/// All that differs is long text which the input does not hold, such as an error message.
+fn is_reworded(before: &Check, now: &Check) -> bool {
+    let is_long = |text: &Word| text.split_whitespace().count() > 4;
+    let mut gone = before.expected.literals.iter().filter(|text| !now.expected.literals.contains(text)).peekable();
+    let echoes_input = |text: &Word| {
+        before
+            .actual
+            .literals
+            .iter()
+            .any(|input| is_long(input) && pieces(input).take(2).all(|piece| text.contains(piece)))
+    };
+    gone.peek().is_some()
+        && gone.all(|text| is_long(text) && !echoes_input(text))
+        && now.expected.literals.iter().any(is_long)
 }
 
 fn denies(check: &Check) -> bool {

@@ -153,11 +153,7 @@ impl<'a> Program<'a> {
 
     /// Whether it is the size of one attempt at a fix.
     pub fn is_small_change(&self) -> bool {
-        !self.is_diffuse() && self.difference().edited <= SMALL_CHANGE
-    }
-
-    pub fn is_diffuse(&self) -> bool {
-        self.difference().is_diffuse
+        !self.difference().is_diffuse && self.difference().edited <= SMALL_CHANGE
     }
 
     /// Whether the change could alter what `test` sees.

@@ -30,7 +30,8 @@ pub struct Flag {
 type Words<'a> = std::slice::Iter<'a, String>;
 
 fn is_listed(flag: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed == flag)
+    // By bytes: on words this short, `str::split` spends its time setting up each search.
+    list.as_bytes().split(|byte| *byte == b' ').any(|listed| listed == flag.as_bytes())
 }
 
 impl Invocation {
@@ -66,6 +67,9 @@ impl Invocation {
                 call.take_operand(word);
             }
         }
+        // Each call is kept until the ruling, and a script may have very many.
+        call.flags.shrink_to_fit();
+        call.operands.shrink_to_fit();
         Some(call)
     }
 

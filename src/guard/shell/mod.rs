@@ -113,8 +113,8 @@ impl<'a> Shell<'a> {
         if !self.afford(4 * script.len()) {
             return Stream::Unknown;
         }
-        if let Some(words) = syntax::plain_words(script) {
-            return self.run(&words, input);
+        if let Some(commands) = syntax::plain_commands(script) {
+            return self.plain_sequence(&commands, input);
         }
         let Some((tree, source)) = syntax::parse(script) else {
             self.effects.too_complex = true;

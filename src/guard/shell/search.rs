@@ -12,12 +12,15 @@ impl Shell<'_> {
         let lists_all = call.has("--files");
         let has_own_pattern = !call.has("-e -f") && !lists_all;
         let (pattern, paths) = call.operands.split_at(usize::from(has_own_pattern).min(call.operands.len()));
+        let is_recursive = kind != Search::Grep || call.has("-r");
+        if paths.is_empty() && !is_recursive {
+            return Stream::Unknown;
+        }
         let patterns: Vec<&str> = pattern.iter().map(String::as_str).chain(call.values("-e")).collect();
         let mut selection = self.search_selection(call, kind);
         selection.containing = line_pattern(call, kind, &patterns);
-        let is_recursive = kind != Search::Grep || call.has("-r");
         let mut paths = if kind == Search::Git { self.pathspecs(paths, &mut selection) } else { paths.to_vec() };
-        if paths.is_empty() && is_recursive {
+        if paths.is_empty() {
             paths.push(".".into());
         }
         let shows_lines = !lists_all && !call.has(if kind == Search::Ripgrep { "-l -c -q" } else { "-l -L -c -q" });

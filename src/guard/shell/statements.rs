@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::respell::INLINE_INPUT;
-use super::syntax::{children, fields, is_pipe};
+use super::syntax::{Plain, children, fields, is_pipe};
 use super::words::FIELD_BREAK;
 use super::{Shell, Stream, UNKNOWN};
 use crate::guard::effects::Verb;
@@ -56,10 +56,28 @@ impl Shell<'_> {
         })
     }
 
-    fn step(&mut self, Step { node, mut redirects, .. }: Step, source: &str, input: Stream) -> Stream {
+    pub(super) fn plain_sequence(&mut self, commands: &[Plain], input: Stream) -> Stream {
         let outer_command = self.command;
+        let printed = commands.iter().fold(input, |printed, Plain { text, is_piped }| {
+            // One alone is still the command of the wrapper that started it.
+            if commands.len() > 1 {
+                self.begin_command();
+            }
+            let words: Vec<String> = text.split_ascii_whitespace().map(String::from).collect();
+            self.run(&words, if *is_piped { printed } else { Stream::Unknown })
+        });
+        self.command = outer_command;
+        printed
+    }
+
+    fn begin_command(&mut self) {
         self.commands += 1;
         self.command = self.commands;
+    }
+
+    fn step(&mut self, Step { node, mut redirects, .. }: Step, source: &str, input: Stream) -> Stream {
+        let outer_command = self.command;
+        self.begin_command();
         let mut words = Vec::new();
         match node.kind() {
             "command" => {

@@ -24,16 +24,32 @@ pub fn parse(script: &str) -> Option<(Tree, String)> {
     Some((tree, script))
 }
 
-/// The words of a command that has no shell syntax, which spares it the parser's page faults.
-pub fn plain_words(script: &str) -> Option<Vec<String>> {
-    const KEYWORDS: [&str; 14] = [
-        "if", "then", "else", "elif", "while", "until", "do", "for", "case", "export", "declare", "local", "readonly",
-        "unset",
+/// A command of bare words.
+pub struct Plain<'a> {
+    pub text: &'a str,
+    /// It reads what the command before it printed or, if it is the first, the script's input.
+    pub is_piped: bool,
+}
+
+/// The commands of a script that has no syntax but the operators between them. That spares a short one the
+/// parser's page faults, and a long one a tree of a hundred times its size.
+pub fn plain_commands(script: &str) -> Option<Vec<Plain<'_>>> {
+    const KEYWORDS: [&str; 16] = [
+        "if", "then", "else", "elif", "while", "until", "do", "for", "select", "case", "function", "export", "declare",
+        "local", "readonly", "unset",
     ];
-    let first = script.split_whitespace().next()?;
-    let is_plain = script.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" _-./:=@%+,".contains(&byte));
-    (is_plain && !first.contains('=') && !KEYWORDS.contains(&first))
-        .then(|| script.split_whitespace().map(String::from).collect())
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b" _-./:=@%+,".contains(byte);
+    let (mut commands, mut rest, mut is_piped) = (Vec::new(), script, true);
+    loop {
+        let (text, after) = rest.split_at(rest.bytes().take_while(is_plain).count());
+        text.split_ascii_whitespace().next().filter(|first| !first.contains('=') && !KEYWORDS.contains(first))?;
+        commands.push(Plain { text, is_piped });
+        if after.is_empty() {
+            return Some(commands);
+        }
+        let operator = ["&&", "||", "|", ";", "\n"].into_iter().find(|operator| after.starts_with(operator))?;
+        (rest, is_piped) = (&after[operator.len()..], operator == "|");
+    }
 }
 
 pub fn children(node: Node) -> Vec<Node> {

@@ -1,12 +1,13 @@
 //! Raw output, in chunks of any size, to the lines that a terminal would have shown.
 
-use memchr::{memchr, memchr2, memrchr};
+use memchr::{memchr, memchr_iter, memchr2, memchr3, memrchr};
 
 /// A longer line is cut into pieces of this size.
 const MAX_LINE: usize = 16 << 10;
 /// A flood of one line says nothing new after this many copies in a row.
 const MAX_REPEATS: usize = super::MAX_FINDINGS + 1;
 const ESCAPE: u8 = 0x1b;
+const BOM_START: u8 = 0xef;
 
 /// One line that is not blank.
 pub struct Line<'a> {
@@ -33,7 +34,38 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub fn feed(&mut self, mut bytes: &[u8], each: &mut impl FnMut(&Line)) {
+    pub fn feed(&mut self, bytes: &[u8], each: &mut impl FnMut(&Line)) {
+        let start = memchr(b'\n', bytes).map_or(0, |at| at + 1);
+        let end = memrchr(b'\n', bytes).map_or(0, |at| at + 1);
+        self.feed_any(&bytes[..start], each);
+        // Short lines cost far less when they are decoded and searched together.
+        let whole = &bytes[start..end];
+        match std::str::from_utf8(whole).ok().filter(|_| memchr3(ESCAPE, b'\r', BOM_START, whole).is_none()) {
+            Some(text) => self.feed_clean(text, each),
+            None => self.feed_any(whole, each),
+        }
+        self.feed_any(&bytes[end..], each);
+    }
+
+    /// Takes whole lines that are already as a terminal shows them, without copying each.
+    fn feed_clean(&mut self, text: &str, each: &mut impl FnMut(&Line)) {
+        let carried = std::mem::take(&mut self.held);
+        let (mut held, mut start) = (carried.as_str(), 0);
+        for end in memchr_iter(b'\n', text.as_bytes()) {
+            if end - start >= MAX_LINE {
+                break;
+            }
+            let raw = text[std::mem::replace(&mut start, end + 1)..end].trim_ascii_end();
+            if !self.is_flood(raw == held) && !raw.is_empty() {
+                self.emit(held, raw.trim_ascii_start(), each);
+                held = raw;
+            }
+        }
+        self.held = held.to_owned();
+        self.feed_any(&text.as_bytes()[start..], each);
+    }
+
+    fn feed_any(&mut self, mut bytes: &[u8], each: &mut impl FnMut(&Line)) {
         while !bytes.is_empty() {
             let room = MAX_LINE - self.unfinished.len();
             let (piece, rest) = match memchr(b'\n', &bytes[..bytes.len().min(room)]) {
@@ -65,8 +97,7 @@ impl Lines {
 
     fn take(&mut self, bytes: &[u8], each: &mut impl FnMut(&Line)) {
         let bytes = bytes.trim_ascii_end();
-        self.repeats = if bytes == self.held.as_bytes() { self.repeats + 1 } else { 0 };
-        if self.repeats > MAX_REPEATS {
+        if self.is_flood(bytes == self.held.as_bytes()) {
             return;
         }
         if memchr2(ESCAPE, b'\r', bytes).is_none() {
@@ -96,13 +127,24 @@ impl Lines {
         self.held.push_str(text);
     }
 
+    fn is_flood(&mut self, is_repeat: bool) -> bool {
+        self.repeats = if is_repeat { self.repeats + 1 } else { 0 };
+        self.repeats > MAX_REPEATS
+    }
+
     fn release(&mut self, next: &str, each: &mut impl FnMut(&Line)) {
-        if !self.held.is_empty() {
+        let mut held = std::mem::take(&mut self.held);
+        self.emit(&held, next, each);
+        held.clear();
+        self.held = held;
+    }
+
+    #[inline]
+    fn emit(&mut self, raw: &str, next: &str, each: &mut impl FnMut(&Line)) {
+        if !raw.is_empty() {
             self.number += 1;
-            let (raw, text) = (self.held.as_str(), self.held.trim_ascii_start());
-            let indent = raw.len() - text.len();
-            each(&Line { raw, text, indent, number: self.number, next });
-            self.held.clear();
+            let text = raw.trim_ascii_start();
+            each(&Line { raw, text, indent: raw.len() - text.len(), number: self.number, next });
         }
     }
 }
@@ -141,6 +183,17 @@ mod tests {
         let raw = b"\xef\xbb\xbfa\r\n\n\x1b[1;31m b\x1b[0m\n10%\r99%\r\x1b[K\n\x1b]8;;http://x\x1b\\c\x1b]8;;\x07\xff";
         for chunk in [1, 3, 100] {
             assert_eq!(shown(raw, chunk), ["a", " b", "99%", "c\u{fffd}"]);
+        }
+    }
+
+    #[test]
+    fn the_size_of_the_chunks_changes_nothing() {
+        let giant = "x".repeat(MAX_LINE);
+        let mut random = fastrand::Rng::with_seed(5);
+        for _ in 0..50 {
+            let parts = ["a", " é ", "\n", "\n", "\n", "a\n", &giant];
+            let text: String = (0..20).map(|_| random.choice(parts).unwrap()).collect();
+            assert_eq!(shown(text.as_bytes(), usize::MAX), shown(text.as_bytes(), 1));
         }
     }
 

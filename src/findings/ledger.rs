@@ -18,6 +18,8 @@ const DETAIL_BYTES: usize = 3 << 20;
 const MAX_COMPARED_BYTES: usize = 1 << 20;
 /// An excerpt costs far more than a finding does, and only a few can be shown.
 const MAX_EXCERPTS: usize = 30;
+/// Up to this much of what no reader claims is kept whole.
+const STRAY_BYTES: usize = 256 << 10;
 const MAX_TEXT: usize = 500;
 const MAX_DETAIL: usize = 20;
 
@@ -43,7 +45,7 @@ struct List {
 /// Lines that no reader claimed.
 #[derive(Default)]
 struct Stray {
-    lines: Transcript<{ 256 << 10 }>,
+    lines: Transcript<STRAY_BYTES>,
     digest: u64,
 }
 
@@ -232,11 +234,15 @@ impl Ledger {
             } else if !ran_tests {
                 self.promote(unmarked);
             }
+        } else if let Some(files) = self.listed_files(&stray).filter(|_| !ran_tests && warnings.offered == 0) {
+            let message = format!("the check lists this file, and {ending}");
+            files.into_iter().for_each(|file| self.diagnostic(Severity::Error, Some(file), None, &message));
+            self.partial |= bytes > STRAY_BYTES;
         } else if ran_tests || warnings.offered + unmarked.offered == 0 {
             self.unread(digest, chatter.lines().chain(stray.lines.lines()), ending);
         } else {
-            // Unmarked lines are among the stray ones, and `> ` starts npm's banner.
-            let others = stray.lines.lines().filter(|line| !line.starts_with("> ")).count() as u64;
+            // Unmarked lines are among the stray ones.
+            let others = stray.without_banners().count() as u64;
             if others > unmarked.offered {
                 self.unread(stray.digest, stray.lines.lines(), ending);
             } else {
@@ -247,6 +253,13 @@ impl Ledger {
         self.partial |= self.excerpts > excerpts && bytes > MAX_COMPARED_BYTES;
         self.last = None;
         self.step.errors_before = self.errors.offered;
+    }
+
+    /// The files, if the step printed their names and nothing else, as `gofmt -l` and `grep -l` do.
+    fn listed_files<'a>(&self, stray: &'a Stray) -> Option<Vec<&'a str>> {
+        let names = stray.without_banners().filter(|line| scan::make_message(line).is_none());
+        let files = names.map(|name| self.place.has(&self.place.resolve(name)).then_some(name));
+        files.collect::<Option<Vec<_>>>().filter(|files| !files.is_empty())
     }
 
     fn promote(&mut self, list: List) {
@@ -286,6 +299,13 @@ impl Ledger {
             skipped: self.skipped,
             skip_reason: self.skip_reason,
         }
+    }
+}
+
+impl Stray {
+    /// `> ` starts npm's banner.
+    fn without_banners(&self) -> impl Iterator<Item = &str> {
+        self.lines.lines().filter(|line| !line.starts_with("> "))
     }
 }
 

@@ -74,6 +74,13 @@ pub fn banner(text: &str, rule: char) -> Option<&str> {
     title.strip_prefix(' ')?.strip_suffix(' ')
 }
 
+/// What follows `make: ` or `gmake[2]: `.
+#[inline]
+pub fn make_message(text: &str) -> Option<&str> {
+    let rest = text.strip_prefix("make").or_else(|| text.strip_prefix("gmake"))?;
+    rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '[' || c == ']').strip_prefix(": ")
+}
+
 /// The code in a numbered line of source: `12 | code`, `> 12 │ code`, or a bare `| code`.
 pub fn after_gutter(text: &str) -> Option<&str> {
     let code = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ' || c == '>');

@@ -78,8 +78,9 @@ impl<'a> Trace<'a> {
         self.source = Some(format!("> {}", code.trim()));
     }
 
-    /// A line that the test printed. The last few are kept.
+    /// A line that the test printed. The last few that differ are kept.
     pub fn printed(&mut self, text: &str) {
+        self.printed.retain(|earlier| earlier != text.trim());
         if self.printed.len() == MAX_PRINTED {
             self.printed.pop_front();
         }

@@ -218,6 +218,49 @@ fn make_leaves_a_run_partial_only_if_it_had_more_to_do() {
 }
 
 #[test]
+fn an_npm_script_is_partial_unless_its_last_step_is_known_to_have_run() {
+    let types = "a.ts(1,1): error TS2304: Cannot find name 'b'.\n";
+    let lint = "/shop/a.js\n  1:1  error  'b' is not defined  no-undef\n";
+    let banner = |name: &str, command: &str| format!("\n> shop@1.0.0 {name}\n> {command}\n\n");
+    let nested = banner("test", "npm run lint && npm run types") + &banner("lint", "eslint .");
+    for (output, partial) in [
+        (banner("test", "tsc") + types, false),
+        (banner("test", "tsc && echo done") + types, false),
+        (banner("test", "tsc && jest") + types, true),
+        (banner("test /shop", "tsc && jest") + types, true),
+        (banner("test", "eslint . && tsc") + types, false),
+        (banner("test", "eslint . && tsc") + lint, true),
+        (banner("test", "tsc -p api && tsc -p web") + types, true),
+        (banner("pretest", "tsc") + types, true),
+        (banner("pretest", "eslint .") + &banner("test", "tsc") + types, false),
+        (banner("test", "tsc && jest") + types + &banner("test", "eslint ."), true),
+        (nested.clone() + lint, true),
+        (nested + &banner("types", "tsc") + types, false),
+    ] {
+        let reading = read(&output, 1);
+        assert_eq!((reading.findings.len(), reading.partial), (1, partial), "{output}");
+    }
+    assert!(!read(&banner("test", "tsc && ./smoke"), 0).partial);
+}
+
+#[test]
+fn a_bare_list_of_files_gives_a_finding_for_each() {
+    let untidy = "package  a\n";
+    let project = Project::with(&[("api/a.go", untidy), ("api/my b.go", untidy), ("api/c.go", "package a\n")]);
+    let reading = run(&project, "api", "! gofmt -l . | grep .");
+    assert_eq!((places(&reading), reading.partial), (vec![("api/a.go", 0), ("api/my b.go", 0)], false));
+    assert_eq!(run(&project, "api", "echo a.go; echo 3 behind; false").findings[0].kind, FindingKind::Unread);
+}
+
+#[test]
+fn an_assertion_that_fails_in_a_loop_is_told_once() {
+    let lines = "    a_test.go:5: seed 1\n    a_test.go:9: version 5\n".repeat(4);
+    let reading = read(&format!("--- FAIL: TestNew (0.00s)\n{lines}FAIL\nFAIL\tshop\t0.1s\n"), 1);
+    assert_eq!(reading.findings[0].message, "version 5");
+    assert_eq!(reading.findings[0].detail, ["printed: a_test.go:5: seed 1"]);
+}
+
+#[test]
 fn go_failures_are_the_same_in_every_mode() {
     let tests = "package fees\nimport \"testing\"\nfunc TestFine(t *testing.T) {}\nfunc TestLate(t *testing.T) {\n\
         t.Run(\"a week\", func(t *testing.T) { t.Error(\"got 1, want 2\") })\n}\n";

@@ -14,6 +14,10 @@ pub struct Biome {
 }
 
 impl Tool for Biome {
+    fn programs(&self) -> &'static [&'static str] {
+        &["biome"]
+    }
+
     fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim {
         if line.raw.ends_with('━')
             && let Some((mark @ ("×" | "✖" | "!" | "⚠" | "i" | "ℹ"), message)) = line.next.split_once(' ')

@@ -15,6 +15,10 @@ pub struct Formatters {
 }
 
 impl Tool for Formatters {
+    fn programs(&self) -> &'static [&'static str] {
+        &["prettier"]
+    }
+
     fn openers(&self) -> &'static [u8] {
         b"D-wW[E"
     }

@@ -243,6 +243,7 @@ fn describe(name: &str, log: &Log, crash: &Body, mut trace: Trace) -> Finding {
             _ => trace.say(&line.replace('\t', "")),
         }
     }
-    before.iter().for_each(|line| trace.printed(line));
+    // An assertion in a loop says the same many times.
+    before.iter().filter(|line| from_lead.first() != Some(line)).for_each(|line| trace.printed(line));
     trace.finding(name.to_owned(), None)
 }

@@ -21,6 +21,10 @@ pub struct Jest {
 }
 
 impl Tool for Jest {
+    fn programs(&self) -> &'static [&'static str] {
+        &["jest"]
+    }
+
     fn openers(&self) -> &'static [u8] {
         b"PFcNTS"
     }

@@ -28,6 +28,10 @@ enum Kind {
 }
 
 impl Tool for Located {
+    fn programs(&self) -> &'static [&'static str] {
+        &["tsc", "vue-tsc"]
+    }
+
     fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim {
         let open = self.open.take().filter(|open| open.last_line + 1 == line.number);
         let Some((at, kind, message)) = diagnostic(line.text, ledger) else {

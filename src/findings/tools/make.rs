@@ -3,16 +3,16 @@
 use crate::findings::Place;
 use crate::findings::ledger::Ledger;
 use crate::findings::lines::Line;
-use crate::findings::scan::location;
+use crate::findings::scan::{location, make_message};
 use crate::findings::steady::without_line_numbers;
 
 pub fn is_failed_step(text: &str) -> bool {
-    message(text)
+    make_message(text)
         .is_some_and(|message| message.starts_with("*** [") || message.ends_with("not remade because of errors."))
 }
 
 pub fn fail_step(line: &Line, ledger: &mut Ledger) {
-    let Some(step) = message(line.raw).and_then(|message| message.strip_prefix("*** ")) else {
+    let Some(step) = make_message(line.raw).and_then(|message| message.strip_prefix("*** ")) else {
         // Only `make -k` says this, having run all that it could.
         ledger.steps_left = false;
         return;
@@ -58,10 +58,4 @@ fn was_last(step: &str, place: &Place) -> Option<bool> {
         done += 1;
     }
     Some(!has_recipe_after((at.line as usize).checked_sub(1)?) && !text.contains("include "))
-}
-
-/// What follows `make: ` or `gmake[2]: `.
-pub fn message(text: &str) -> Option<&str> {
-    let rest = text.strip_prefix("make").or_else(|| text.strip_prefix("gmake"))?;
-    rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '[' || c == ']').strip_prefix(": ")
 }

@@ -19,6 +19,10 @@ pub struct Mocha {
 }
 
 impl Tool for Mocha {
+    fn programs(&self) -> &'static [&'static str] {
+        &["mocha"]
+    }
+
     fn openers(&self) -> &'static [u8] {
         b"0123456789"
     }

@@ -11,6 +11,7 @@ mod make;
 mod mocha;
 mod nextest;
 mod node;
+mod npm;
 mod pytest;
 mod rustc;
 mod shellcheck;
@@ -33,6 +34,11 @@ enum Claim {
 }
 
 trait Tool: Send {
+    /// The words by which a step of an npm script starts this tool.
+    fn programs(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// The bytes that a line's text may start with, up to and including the first line that this
     /// tool claims. Only a short cut, which spares most lines most tools. Empty for any.
     fn openers(&self) -> &'static [u8] {
@@ -53,6 +59,9 @@ pub struct Tools {
     /// Those that are offered every line.
     awake: ToolSet,
     holder: Option<usize>,
+    script: npm::Steps,
+    /// Those that have claimed a line since the script's banner.
+    heard: ToolSet,
 }
 
 /// A bit for each position in [`Tools::all`].
@@ -90,7 +99,7 @@ impl Tools {
             tool.openers().iter().for_each(|byte| by_opener[usize::from(*byte)] |= 1 << at);
             awake |= ToolSet::from(tool.openers().is_empty()) << at;
         }
-        Self { all, runners, by_opener, awake, holder: None }
+        Self { all, runners, by_opener, awake, holder: None, script: npm::Steps::default(), heard: 0 }
     }
 
     pub fn read(&mut self, line: &Line, ledger: &mut Ledger) {
@@ -98,6 +107,12 @@ impl Tools {
             self.end(ledger);
             *self = Self::new();
             return make::fail_step(line, ledger);
+        }
+        if let Some((name, command)) = npm::banner(line).filter(|_| !ledger.in_run) {
+            // With `--workspaces`, npm goes on to the next package after a failure.
+            ledger.partial |= ledger.errors_read() > 0 && !self.script.lead_to(name) && !self.ran_whole_script();
+            self.script.enter(name, command);
+            self.heard = 0;
         }
         let holder = self.holder.take();
         let mut claimed = holder.is_some_and(|at| self.offer(at, line, ledger));
@@ -112,14 +127,21 @@ impl Tools {
 
     fn offer(&mut self, at: usize, line: &Line, ledger: &mut Ledger) -> bool {
         let claim = self.all[at].read(line, ledger);
-        if claim == Claim::Hold {
-            self.holder = Some(at);
+        if claim != Claim::No {
+            self.holder = (claim == Claim::Hold).then_some(at);
+            self.awake |= 1 << at;
+            self.heard |= 1 << at;
         }
-        self.awake |= ToolSet::from(claim != Claim::No) << at;
         claim != Claim::No
+    }
+
+    fn ran_whole_script(&self) -> bool {
+        let heard = self.all.iter().enumerate().filter(|(at, _)| self.heard & (1 << at) != 0);
+        self.script.reached_the_last(heard.map(|(_, tool)| tool.programs()))
     }
 
     pub fn end(&mut self, ledger: &mut Ledger) {
         self.all.iter_mut().for_each(|tool| tool.end(ledger));
+        ledger.partial |= !self.ran_whole_script();
     }
 }

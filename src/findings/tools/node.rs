@@ -20,6 +20,10 @@ pub struct Node {
 }
 
 impl Tool for Node {
+    fn programs(&self) -> &'static [&'static str] {
+        &["--test"]
+    }
+
     fn openers(&self) -> &'static [u8] {
         "ℹ✖".as_bytes()
     }

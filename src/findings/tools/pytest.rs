@@ -38,6 +38,10 @@ pub struct Pytest {
 }
 
 impl Tool for Pytest {
+    fn programs(&self) -> &'static [&'static str] {
+        &["pytest"]
+    }
+
     fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim {
         let text = line.raw;
         if let Some(title) = banner(text, '=') {

@@ -11,6 +11,10 @@ pub struct Stylish {
 }
 
 impl Tool for Stylish {
+    fn programs(&self) -> &'static [&'static str] {
+        &["eslint", "stylelint"]
+    }
+
     fn read(&mut self, line: &Line, ledger: &mut Ledger) -> Claim {
         if line.indent == 0 {
             self.file = row(line.next).map(|_| line.text.to_owned());

@@ -1,10 +1,10 @@
 //! Lines that only sum up or pass on a failure, and so are no failure of their own. Some of them
 //! show that the tool stopped early, or found more than was read.
 
-use super::{Claim, Tool, make};
+use super::{Claim, Tool};
 use crate::findings::ledger::Ledger;
 use crate::findings::lines::Line;
-use crate::findings::scan::{number, starts_with_any, tally};
+use crate::findings::scan::{make_message, number, starts_with_any, tally};
 
 const STOPPED: [&str; 6] = [
     "error: could not compile ",
@@ -73,7 +73,7 @@ fn is_echo(line: &Line) -> bool {
     starts_with_any(line.text, &ECHOES)
         || (line.indent > 0 && starts_with_any(line.text, &CARGO_PROGRESS))
         || is_tox(line.text)
-        || make::message(line.text)
+        || make_message(line.text)
             .is_some_and(|message| message.contains("ing directory") || message.contains("Waiting for"))
 }
 

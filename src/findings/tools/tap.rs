@@ -34,6 +34,10 @@ pub struct Tap {
 }
 
 impl Tool for Tap {
+    fn programs(&self) -> &'static [&'static str] {
+        &["--test", "tap", "tape"]
+    }
+
     fn openers(&self) -> &'static [u8] {
         b"T1on"
     }

@@ -18,6 +18,10 @@ pub struct Vitest {
 }
 
 impl Tool for Vitest {
+    fn programs(&self) -> &'static [&'static str] {
+        &["vitest"]
+    }
+
     fn openers(&self) -> &'static [u8] {
         "⎯↓TRN".as_bytes()
     }

@@ -33,6 +33,22 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     format!("{}…", &text[..end]).into()
 }
 
+/// `words` with each run of white space and control characters as one space.
+pub fn one_line(words: &str) -> String {
+    let parts = words.split(|c: char| c.is_whitespace() || c.is_control());
+    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// What follows the last `/`, or all of a path that has none.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+/// What stands before the last `/`. Empty for a path that has none.
+pub fn folder(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
 /// "1 test", "2 tests".
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })

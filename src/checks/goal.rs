@@ -4,8 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::spec::{Spec, command_ruling};
 use super::{Context, Outcome, Requirement, review};
-use crate::judge::one_line;
-use crate::text;
+use crate::text::{self, one_line};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::excerpt::excerpt;
 use super::steady::pattern;
 use super::{Counts, FEEDBACK_BYTES, Finding, FindingKind, Reading};
-use crate::text::clip;
+use crate::text::{clip, file_name};
 
 /// Fewer findings than this are each shown in their own right, however alike.
 const SMALLEST_GROUP: usize = 4;
@@ -201,8 +201,8 @@ fn heading(finding: &Finding, width: usize) -> String {
     let mut text = match finding.kind {
         FindingKind::Test => {
             // The id often holds the path already.
-            let place = place(finding).map(|place| match &finding.path {
-                Some(path) if finding.id.contains(path) => place.rsplit('/').next().unwrap_or_default().to_owned(),
+            let place = finding.place().map(|place| match &finding.path {
+                Some(path) if finding.id.contains(path) => file_name(&place).to_owned(),
                 _ => place,
             });
             let place = place.filter(|place| !finding.id.contains(place)).map(|place| format!(" ({place})"));
@@ -217,14 +217,9 @@ fn heading(finding: &Finding, width: usize) -> String {
 }
 
 /// `path:line: message`.
-pub fn located(finding: &Finding, width: usize) -> String {
-    let place = place(finding).map(|place| place + ": ").unwrap_or_default();
+fn located(finding: &Finding, width: usize) -> String {
+    let place = finding.place().map(|place| place + ": ").unwrap_or_default();
     format!("{place}{}", clip(&finding.message, width))
-}
-
-fn place(finding: &Finding) -> Option<String> {
-    let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
-    finding.path.as_ref().map(|path| format!("{path}{line}"))
 }
 
 /// "and 7 more", with as many of their names as there is room for.
@@ -234,7 +229,7 @@ fn count_line(start: &str, findings: &[&Finding], kind: &str, room: &mut usize) 
     }
     let name = |finding: &Finding| match finding.kind {
         FindingKind::Test => finding.id.clone(),
-        _ => place(finding).unwrap_or_else(|| finding.id.clone()),
+        _ => finding.place().unwrap_or_else(|| finding.id.clone()),
     };
     let are_files =
         findings.iter().all(|finding| finding.kind != FindingKind::Test && finding.line.is_none_or(|line| line == 1));

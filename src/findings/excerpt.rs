@@ -6,10 +6,10 @@
 use std::collections::HashMap;
 
 use super::Place;
-use super::scan::{after_gutter, is_drawing, location_within, squeeze};
+use super::scan::{after_gutter, is_drawing, location_within};
 use super::signs::{Sign, sign};
 use super::trace::{called, python_frame};
-use crate::text::clip;
+use crate::text::{clip, one_line};
 
 /// A shape that this many lines have is routine.
 const ROUTINE: usize = 6;
@@ -70,7 +70,7 @@ fn candidate(raw: &str) -> Option<Candidate> {
 /// The line without padding, control characters and long rules.
 fn compact(text: &str) -> String {
     let (mut kept, mut run, mut previous) = (String::new(), 0, ' ');
-    let text = if text.contains("   ") || text.contains('\t') { &squeeze(text) } else { text };
+    let text = if text.contains("   ") || text.contains('\t') { &one_line(text) } else { text };
     for c in text.chars().filter(|c| !c.is_control()) {
         run = if c == previous && !c.is_alphanumeric() { run + 1 } else { 0 };
         previous = c;

@@ -8,7 +8,7 @@ use super::steady::{steady, without_line_numbers};
 use super::trace::Trace;
 use super::transcript::Transcript;
 use super::{Counts, FEEDBACK_BYTES, Finding, FindingKind, Place, Reading, scan};
-use crate::text::{clip, fingerprint};
+use crate::text::{clip, fingerprint, one_line};
 
 /// Past this many, a reading is partial.
 pub const MAX_FINDINGS: usize = 10_000;
@@ -103,7 +103,7 @@ impl Ledger {
         let added = list.offer(|| {
             let path = path.map(|path| self.place.resolve(path));
             let message = self.place.shorten(message.trim());
-            let rule = without_line_numbers(&scan::squeeze(&message.replace("[*] ", "")));
+            let rule = without_line_numbers(&one_line(&message.replace("[*] ", "")));
             let id = path.as_ref().map_or_else(|| rule.clone(), |path| format!("{path}: {rule}"));
             Finding { id, path, line, message, ..Finding::default() }
         });

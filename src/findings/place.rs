@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::text;
+
 /// Where a command ran.
 #[derive(Debug, Clone, Default)]
 pub struct Place {
@@ -31,7 +33,7 @@ impl Place {
         }
         // Cargo prints paths from the workspace's root, which may be any folder above.
         while !folder.is_empty() {
-            folder = folder.rsplit_once('/').map_or("", |(parent, _)| parent);
+            folder = text::folder(folder);
             let above = tidy(&format!("{folder}/{printed}"));
             if self.has(&above) {
                 return above;

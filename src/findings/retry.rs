@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 
 use super::{Finding, FindingKind};
 use crate::exec::quote;
+use crate::text::file_name;
 
 /// With more failures than this, a retry is not cheap and flakiness is not the likely cause.
 const MAX_RETRIED: usize = 50;
@@ -39,9 +40,9 @@ pub fn retry_command(run: &str, failed: &[Finding]) -> Option<String> {
     let words = shlex::split(run)?;
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let (variables, words) = words.split_at(words.iter().take_while(|word| is_assignment(word)).count());
-    let at = words.iter().position(|word| !LAUNCHERS.contains(&program(word)))?;
+    let at = words.iter().position(|word| !LAUNCHERS.contains(&file_name(word)))?;
     let ids: IndexSet<&str> = failed.iter().map(|finding| finding.id.as_str()).collect();
-    let arguments = match (program(words[at]), &words[at + 1..]) {
+    let arguments = match (file_name(words[at]), &words[at + 1..]) {
         ("pytest" | "py.test", given) => pytest(given, &ids)?,
         ("cargo", given @ ["test", ..]) => cargo(given, &ids)?,
         ("cargo", given @ ["nextest", "run", ..]) => nextest(given, &ids)?,
@@ -62,10 +63,6 @@ pub fn stops_at_first_failure(run: &str) -> bool {
     has(&["--bail", "-failfast", "--failfast", "--fail-fast"])
         || (run.contains("mocha") && has(&["-b"]))
         || (run.contains("unittest") && has(&["-f"]))
-}
-
-fn program(word: &str) -> &str {
-    word.rsplit('/').next().unwrap_or(word)
 }
 
 fn is_assignment(word: &str) -> bool {

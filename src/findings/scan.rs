@@ -1,5 +1,7 @@
 //! Small parsers for what many tools print alike: places in files, tallies and source excerpts.
 
+use crate::text::file_name;
+
 /// `path:line`, as it stood at the start of some text.
 #[derive(Debug, PartialEq)]
 pub struct Location<'a> {
@@ -49,7 +51,7 @@ pub fn location_within(text: &str) -> Option<Location<'_>> {
 
 /// Whether `text` reads as the path of a file, and not as a time, an address or a sentence.
 pub fn is_file_name(text: &str) -> bool {
-    let name = text.rsplit('/').next().unwrap_or(text);
+    let name = file_name(text);
     let has_extension = name.rsplit_once('.').is_some_and(|(_, extension)| {
         extension.len() <= 10
             && extension.starts_with(|c: char| c.is_ascii_alphabetic())
@@ -91,11 +93,6 @@ pub fn after_gutter(text: &str) -> Option<&str> {
 pub fn is_drawing(text: &str) -> bool {
     let draws = |c| matches!(c, '^' | '~' | '-' | '_' | '=' | '|' | '+' | '?' | '*' | '.' | ' ' | '⎯' | '─'..='╿');
     text.trim_ascii_start().chars().all(draws)
-}
-
-/// `text` with each run of white space as one space.
-pub fn squeeze(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]

@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
-use super::scan::{after_gutter, is_drawing, location_within, number, squeeze, starts_with_any};
+use super::scan::{after_gutter, is_drawing, location_within, number, starts_with_any};
 use super::signs::{Sign, sign};
 use super::{Finding, FindingKind, Place};
+use crate::text::one_line;
 
 const MAX_FRAMES: usize = 4;
 const MAX_SAID: usize = 14;
@@ -215,7 +216,7 @@ fn squeeze_sign(line: &str) -> String {
     let (mark, rest) = line.split_at(1);
     match rest.strip_prefix("  ") {
         Some(_) => format!("{mark} {}", rest.trim_start()),
-        None if rest.starts_with(" Expected") || rest.starts_with(" Received") => squeeze(line),
+        None if rest.starts_with(" Expected") || rest.starts_with(" Received") => one_line(line),
         None => line.to_owned(),
     }
 }

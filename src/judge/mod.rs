@@ -101,13 +101,7 @@ impl Failure {
 
 /// Another program's words, fit for one line of ours.
 fn gist(words: &str) -> String {
-    text::clip(&one_line(words), 300).into_owned()
-}
-
-/// `words` with each run of white space and control characters as one space.
-pub fn one_line(words: &str) -> String {
-    let parts = words.split(|c: char| c.is_whitespace() || c.is_control());
-    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+    text::clip(&text::one_line(words), 300).into_owned()
 }
 
 #[derive(Serialize, Deserialize)]

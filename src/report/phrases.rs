@@ -74,15 +74,9 @@ pub fn figures(check: &Outcome) -> String {
     parts.join(", ")
 }
 
-/// "src/cart.py:12".
-pub fn place(finding: &Finding) -> Option<String> {
-    let path = finding.path.as_ref()?;
-    Some(finding.line.map_or_else(|| path.clone(), |line| format!("{path}:{line}")))
-}
-
 /// A finding in a line: which test or where, and what.
 pub fn finding(finding: &Finding) -> String {
-    let name = (finding.kind == FindingKind::Test).then(|| finding.id.clone()).or_else(|| place(finding));
+    let name = (finding.kind == FindingKind::Test).then(|| finding.id.clone()).or_else(|| finding.place());
     let parts: Vec<&str> =
         name.iter().chain([&finding.message]).map(String::as_str).filter(|part| !part.is_empty()).collect();
     text::clip(&parts.join(": "), 400).into_owned()

@@ -2,7 +2,8 @@
 
 use tree_sitter::{Node, Parser};
 
-use crate::integrity::{self, Language, file_name};
+use crate::integrity::{self, Language};
+use crate::text::file_name;
 
 /// Syntax that never runs, in any of the grammars.
 const INERT: [&str; 15] = [

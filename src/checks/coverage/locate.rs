@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
 use super::report::{Format, Report};
-use crate::integrity::file_name;
+use crate::platform;
+use crate::text::{self, file_name};
 use crate::tree::Sources;
-use crate::{platform, text};
 
 pub(super) struct Locator<'a> {
     root: &'a Path,

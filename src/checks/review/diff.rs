@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use similar::{DiffOp, TextDiff};
 
-use crate::judge::one_line;
+use crate::text::one_line;
 
 /// Unchanged lines on each side of an edit.
 pub const CONTEXT_LINES: usize = 12;

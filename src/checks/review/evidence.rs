@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::answer::Citation;
 use super::diff::Edits;
 use crate::checks::{Context, Outcome, Status};
-use crate::judge::{one_line, restore_mentions};
-use crate::text;
+use crate::judge::restore_mentions;
+use crate::text::{self, one_line};
 
 /// Starts the name under which a check's result is shown and cited.
 pub const CHECK_PREFIX: &str = "check:";

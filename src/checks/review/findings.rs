@@ -13,8 +13,7 @@ use crate::checks::Status;
 use crate::checks::spec::{Criterion, Ruling};
 use crate::findings::Finding;
 use crate::integrity::is_test_path;
-use crate::judge::one_line;
-use crate::text;
+use crate::text::{self, one_line};
 
 const MAX_REASON_BYTES: usize = 400;
 

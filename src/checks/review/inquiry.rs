@@ -12,8 +12,8 @@ use super::prompt::{self, Role, Scope};
 use crate::checks::spec::Spec;
 use crate::error::{Error, Result};
 use crate::integrity::is_test_path;
-use crate::judge::{Judge, Question, one_line};
-use crate::text;
+use crate::judge::{Judge, Question};
+use crate::text::{self, folder, one_line};
 
 const DEFAULT_MAX_DIFF_BYTES: usize = 120_000;
 /// More items than this in one answer risk its being cut off.
@@ -137,9 +137,6 @@ impl Inquiry<'_> {
 
     /// The paths that a model may ask for, those beside the change first.
     fn tree(&self) -> String {
-        fn folder(path: &str) -> &str {
-            path.rsplit_once('/').map_or("", |(folder, _)| folder)
-        }
         let busy: BTreeSet<&str> = self.evidence.context.change.changed().iter().map(|path| folder(path)).collect();
         let mut paths: Vec<&String> = self.evidence.files().iter().collect();
         paths.sort_by_cached_key(|path| {

@@ -2,8 +2,7 @@
 
 use super::diff::numbered;
 use crate::config::Lens;
-use crate::judge::one_line;
-use crate::text;
+use crate::text::{self, one_line};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Role {

@@ -15,8 +15,8 @@ pub use named::{Named, Run};
 use super::{Context, Outcome, Requirement, Status};
 use crate::error::{Error, Result};
 use crate::findings::Finding;
-use crate::judge::one_line;
-use crate::{exec, platform, text};
+use crate::text::{self, one_line};
+use crate::{exec, platform};
 
 const MAX_SPEC_BYTES: usize = 1 << 20;
 /// How many of a command's own findings stand beside the requirement that names it.

@@ -7,8 +7,7 @@ use regex::Regex;
 use super::blocks::{Block, Shape, blocks};
 use super::named::{self, Named};
 use super::{Criterion, pattern, vague};
-use crate::judge::one_line;
-use crate::text;
+use crate::text::{self, one_line};
 
 pattern!(
     EXCLUDED,

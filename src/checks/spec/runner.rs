@@ -4,6 +4,7 @@ use crate::checks::Context;
 use crate::config::Check;
 use crate::exec::quote;
 use crate::integrity::is_test_path;
+use crate::text;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Language {
@@ -86,8 +87,8 @@ pub(super) fn command(test: &str, context: &Context<'_>) -> Lookup {
         format!("{}{}", &file[..start], test.trim_start_matches("./"))
     });
     let (target, file) = (within(&target), within(file));
-    let package = format!("./{}", file.rsplit_once('/').map_or("", |(folder, _)| folder));
-    let stem = file.rsplit('/').next().unwrap_or_default().trim_end_matches(".rs");
+    let package = format!("./{}", text::folder(&file));
+    let stem = text::file_name(&file).trim_end_matches(".rs");
     let arguments: Vec<String> = match (language, name) {
         (Language::Python, None) if runner.name == "-m unittest" && !target.contains(".py") => {
             vec!["discover".into(), target]

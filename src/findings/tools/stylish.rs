@@ -3,7 +3,8 @@
 use super::{Claim, Tool};
 use crate::findings::ledger::{Ledger, Severity};
 use crate::findings::lines::Line;
-use crate::findings::scan::{number, squeeze};
+use crate::findings::scan::number;
+use crate::text::one_line;
 
 #[derive(Default)]
 pub struct Stylish {
@@ -22,7 +23,7 @@ impl Tool for Stylish {
         }
         let Some(file) = &self.file else { return Claim::No };
         let Some((number, severity, message)) = row(line.text) else { return Claim::No };
-        ledger.diagnostic(severity, Some(file), Some(number).filter(|number| *number > 0), &squeeze(message));
+        ledger.diagnostic(severity, Some(file), Some(number).filter(|number| *number > 0), &one_line(message));
         Claim::Hold
     }
 }

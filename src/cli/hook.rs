@@ -29,10 +29,7 @@ impl Args {
         while let Some(word) = words.next() {
             match word {
                 "--user-wide" => args.user_wide = true,
-                "--host" => {
-                    args.host =
-                        words.next().and_then(|name| Host::ALL.into_iter().find(|host| host.wiring().name == name))?
-                }
+                "--host" => args.host = words.next().and_then(Host::named)?,
                 _ => return None,
             }
         }

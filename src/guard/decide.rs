@@ -7,8 +7,7 @@ use super::effects::{Access, Effects, Verb};
 use super::shell::UNKNOWN;
 use super::{own_commands, paths, selection, settings};
 use crate::config::{self, Globs, Protect};
-use crate::host::{Action, Ruling};
-use crate::setup::hooks::COMMAND_FOLDER;
+use crate::host::{Action, COMMAND_FOLDER, Ruling};
 use crate::tree::Repo;
 use crate::{platform, text};
 

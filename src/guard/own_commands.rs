@@ -1,8 +1,8 @@
 //! The commands that move the bar, which are the person's to run.
 
 use super::programs::Invocation;
+use crate::host::Host;
 
-const AGENT_CLIENTS: [&str; 4] = ["claude", "codex", "gemini", "copilot"];
 const INSTALLERS: [&str; 9] = ["cargo", "pip", "pipx", "uv", "npm", "pnpm", "yarn", "bun", "brew"];
 /// Commands that hosts and donegate itself call.
 const INTERNAL: [&str; 2] = ["hook", "background"];
@@ -12,7 +12,7 @@ pub fn refusal(call: &Invocation, goal_is_set: bool) -> Option<String> {
     if call.name == "donegate" {
         return command_refusal(&arguments().collect::<Vec<_>>(), goal_is_set);
     }
-    let is_client = AGENT_CLIENTS.contains(&call.name.as_str());
+    let is_client = Host::named(&call.name).is_some();
     if !is_client && !INSTALLERS.contains(&call.family()) {
         return None;
     }

@@ -6,25 +6,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::effects::{Access, Verb};
-use crate::host::{Host, Rewrite};
+use crate::host::{Elsewhere, Host, Rewrite};
 use crate::text;
-
-/// Switches that hosts keep in files where we install nothing, or under an older name.
-const OTHER_SWITCHES: [(&str, bool); 3] =
-    [("/features/hooks", false), ("/features/codex_hooks", false), ("/hooks/enabled", false)];
-
-/// Files with no entry of ours that can still switch hooks off: in the project, and in the user's folder.
-fn other_files(host: Host) -> (&'static [&'static str], &'static [&'static str]) {
-    match host {
-        Host::Claude => (&[], &["settings.local.json"]),
-        Host::Codex => (&[".codex/config.toml"], &["config.toml"]),
-        Host::Gemini => (&[], &[]),
-        Host::Copilot => (
-            &[".github/copilot/settings.json", ".github/copilot/settings.local.json"],
-            &["settings.json", "config.json"],
-        ),
-    }
-}
 
 /// The settings files that `access` might reach, whether they exist or not.
 pub(super) fn files_near(access: &Access, root: &Path) -> Vec<PathBuf> {
@@ -34,7 +17,8 @@ pub(super) fn files_near(access: &Access, root: &Path) -> Vec<PathBuf> {
     }
     let mut files = Vec::new();
     for host in Host::ALL {
-        let (wiring, (in_project, in_user_folder)) = (host.wiring(), other_files(host));
+        let wiring = host.wiring();
+        let Elsewhere { in_project, in_user_folder, .. } = wiring.elsewhere;
         files.extend(wiring.project_files().chain(in_project.iter().copied()).map(|name| root.join(name)));
         if let Some(folder) = wiring.user_folder() {
             files.extend(in_user_folder.iter().chain([&wiring.user_file]).map(|name| folder.join(name)));
@@ -128,7 +112,10 @@ pub fn bears_on_hooks(variable: &str) -> bool {
 
 /// All that these settings put in the way of our hooks.
 fn obstacles(settings: &Value) -> Vec<(&str, &Value)> {
-    let switches = Host::ALL.iter().flat_map(|host| host.wiring().off_switches).chain(&OTHER_SWITCHES);
+    let switches = Host::ALL
+        .map(Host::wiring)
+        .into_iter()
+        .flat_map(|wiring| wiring.off_switches.iter().chain(wiring.elsewhere.former_switches));
     let switches =
         switches.filter_map(|(path, off)| Some((*path, settings.pointer(path).filter(|value| *value == off)?)));
     let disabled = ["hooksConfig", "hooks"].into_iter().flat_map(|table| items(&settings[table]["disabled"]));

@@ -1,9 +1,11 @@
 //! Claude Code.
 
 use super::fields::Fields;
-use super::wiring::{Hook, Layout, Role, Wiring};
+use super::wiring::{Elsewhere, Hook, Layout, Role, Wiring};
 use super::{Action, Agent, Answer, Event, Happening, Host, Reply, Rewrite, Ruling, Task, TurnEnd, shared};
 
+/// Where a project has our slash commands.
+pub const COMMAND_FOLDER: &str = ".claude/commands/donegate";
 /// The commands that the hook itself carries out, so that their arguments meet no shell and no model.
 const SLASH_COMMANDS: [&str; 4] = ["goal", "waive", "pause", "resume"];
 
@@ -44,6 +46,7 @@ pub const WIRING: Wiring = Wiring {
     ],
     off_switches: &[("/disableAllHooks", true), ("/allowManagedHooksOnly", true)],
     switch_file: None,
+    elsewhere: Elsewhere { in_project: &[], in_user_folder: &["settings.local.json"], former_switches: &[] },
     sample_stop: r#"{"hook_event_name": "Stop"}"#,
     trust_step: None,
 };

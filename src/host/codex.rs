@@ -1,7 +1,7 @@
 //! Codex CLI. It drops a whole answer that holds one key which it does not know for that event.
 
 use super::fields::Fields;
-use super::wiring::{Hook, Layout, Role, Wiring};
+use super::wiring::{Elsewhere, Hook, Layout, Role, Wiring};
 use super::{Action, Answer, Event, Happening, Host, Reply, shared};
 
 const TOOLS: &str = "^(Bash|apply_patch|view_image|mcp__.*)$";
@@ -29,6 +29,11 @@ pub const WIRING: Wiring = Wiring {
     ],
     off_switches: &[("/features/hooks", false)],
     switch_file: Some("config.toml"),
+    elsewhere: Elsewhere {
+        in_project: &[".codex/config.toml"],
+        in_user_folder: &["config.toml"],
+        former_switches: &[("/features/codex_hooks", false)],
+    },
     sample_stop: r#"{"hook_event_name": "Stop"}"#,
     trust_step: Some("trust the project, then approve the hooks under /hooks"),
 };

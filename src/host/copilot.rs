@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use super::fields::Fields;
-use super::wiring::{Hook, Layout, Role, Wiring};
+use super::wiring::{Elsewhere, Hook, Layout, Role, Wiring};
 use super::{Action, Answer, Event, Happening, Host, Reply, shared};
 use crate::tree::Repo;
 
@@ -33,6 +33,11 @@ pub const WIRING: Wiring = Wiring {
     ],
     off_switches: &[("/disableAllHooks", true)],
     switch_file: None,
+    elsewhere: Elsewhere {
+        in_project: &[".github/copilot/settings.json", ".github/copilot/settings.local.json"],
+        in_user_folder: &["settings.json", "config.json"],
+        former_switches: &[],
+    },
     sample_stop: r#"{"stopReason": "end_turn"}"#,
     trust_step: Some("trust the folder"),
 };

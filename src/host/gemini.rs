@@ -1,7 +1,7 @@
 //! Gemini CLI. It marks no event as a subagent's, and takes most exit codes but 0 and 1 for a block.
 
 use super::fields::Fields;
-use super::wiring::{Hook, Layout, Role, Wiring};
+use super::wiring::{Elsewhere, Hook, Layout, Role, Wiring};
 use super::{Action, Answer, Event, Happening, Host, Reply, shared};
 use crate::text;
 
@@ -30,6 +30,7 @@ pub const WIRING: Wiring = Wiring {
     ],
     off_switches: &[("/hooksConfig/enabled", false)],
     switch_file: None,
+    elsewhere: Elsewhere { in_project: &[], in_user_folder: &[], former_switches: &[("/hooks/enabled", false)] },
     sample_stop: r#"{"hook_event_name": "AfterAgent"}"#,
     trust_step: Some("trust the folder"),
 };

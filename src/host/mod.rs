@@ -17,8 +17,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use fields::Fields;
 
+pub use claude::COMMAND_FOLDER;
 pub use event::*;
-pub use wiring::{Hook, Layout, Role, Wiring};
+pub use wiring::{Elsewhere, Hook, Layout, Role, Wiring};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -33,6 +34,11 @@ pub enum Host {
 
 impl Host {
     pub const ALL: [Self; 4] = [Self::Claude, Self::Codex, Self::Gemini, Self::Copilot];
+
+    /// By the value of `--host`, which is also the client's program.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|host| host.wiring().name == name)
+    }
 
     pub fn wiring(self) -> &'static Wiring {
         match self {

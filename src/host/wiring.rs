@@ -27,10 +27,20 @@ pub struct Wiring {
     pub off_switches: &'static [(&'static str, bool)],
     /// A TOML file, beside the hooks' own in the project and for the user, that holds those switches.
     pub switch_file: Option<&'static str>,
+    pub elsewhere: Elsewhere,
     /// The least payload that makes a stop, but for its session and folder.
     pub sample_stop: &'static str,
     /// What the person must do before the host runs a project's hooks.
     pub trust_step: Option<&'static str>,
+}
+
+/// Further ways to turn hooks off, which some versions of the host honour. The guard keeps the agent from them.
+pub struct Elsewhere {
+    /// Files with no entry of ours, from the root.
+    pub in_project: &'static [&'static str],
+    pub in_user_folder: &'static [&'static str],
+    /// Older names of [`Wiring::off_switches`].
+    pub former_switches: &'static [(&'static str, bool)],
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -7,7 +7,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use clap::ValueEnum;
 use serde_json::Value;
 
 use super::{Failure, MAX_REPLY_BYTES, Question, Reply, anthropic, gist, unwrap};
@@ -29,28 +28,19 @@ pub(super) struct Client {
     program: PathBuf,
 }
 
-fn program_name(host: Host) -> &'static str {
-    match host {
-        Host::Claude => "claude",
-        Host::Codex => "codex",
-        Host::Gemini => "gemini",
-        Host::Copilot => "copilot",
-    }
-}
-
 impl Client {
     /// `wanted`, or else the first client that is installed.
     pub fn find(wanted: Option<Host>) -> Result<Self, Failure> {
-        let hosts = if wanted.is_some() { wanted.as_slice() } else { Host::value_variants() };
-        let installed = |&host: &Host| Some(Self { host, program: which::which(program_name(host)).ok()? });
+        let hosts = if wanted.is_some() { wanted.as_slice() } else { &Host::ALL };
+        let installed = |&host: &Host| Some(Self { host, program: which::which(host.wiring().name).ok()? });
         hosts.iter().find_map(installed).ok_or_else(|| {
-            let names = text::list(hosts.iter().map(|host| format!("`{}`", program_name(*host))), 4);
+            let names = text::list(hosts.iter().map(|host| format!("`{}`", host.wiring().name)), 4);
             Failure::refused(format!("no judge is on PATH ({names}); install one, or set `provider` under [judge]"))
         })
     }
 
     pub fn ask(&self, question: &Question, model: Option<&str>, deadline: Instant) -> Result<Reply, Failure> {
-        let name = program_name(self.host);
+        let name = self.host.wiring().name;
         let cannot_start =
             |cause: std::io::Error| Failure::refused(format!("cannot start `{name}` as the judge: {cause}"));
         let folder = tempfile::Builder::new().prefix("donegate-judge-").tempdir().map_err(cannot_start)?;

@@ -9,7 +9,7 @@ mod memory;
 mod openai;
 mod unwrap;
 
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use serde::de::DeserializeOwned;
@@ -139,7 +139,11 @@ impl<'a> Judge<'a> {
 
     /// What this judge has spent. Answers from memory cost nothing.
     pub fn usage(&self) -> Usage {
-        *self.usage.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+        *self.locked_usage()
+    }
+
+    fn locked_usage(&self) -> MutexGuard<'_, Usage> {
+        self.usage.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The answer to `question` on this tree state. Callers at the same moment share one call.
@@ -229,7 +233,7 @@ impl<'a> Judge<'a> {
                 client.ask(question, settings.model.as_deref(), deadline)?
             }
         };
-        let mut usage = self.usage.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut usage = self.locked_usage();
         usage.input_tokens = usage.input_tokens.saturating_add(reply.input_tokens);
         usage.output_tokens = usage.output_tokens.saturating_add(reply.output_tokens);
         reply.text
@@ -238,7 +242,7 @@ impl<'a> Judge<'a> {
     /// Outside an agent's session nothing would ever reset a stored count, so the cap is on this run.
     fn count_call(&self) -> Result<(), Failure> {
         let unrecorded = |error: Error| Failure::refused(error.one_line());
-        let mut usage = self.usage.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut usage = self.locked_usage();
         let session = self.context.host.map(|_| self.memory.lock("calls")).transpose().map_err(unrecorded)?;
         let made = session.as_ref().map_or(usage.calls, |slot| slot.read().unwrap_or(0));
         if made >= self.max_calls() {

@@ -7,7 +7,7 @@ pub mod settings;
 use std::path::Path;
 
 use crate::error::{Error, Result};
-use crate::host::Host;
+use crate::host::{COMMAND_FOLDER, Host, Role};
 use crate::text;
 use crate::tree::{Git, Repo};
 
@@ -25,7 +25,6 @@ const SLASH_COMMANDS: [(&str, &str); 6] = [
     ("review", include_str!("../../../plugin/commands/review.md")),
     ("waive", include_str!("../../../plugin/commands/waive.md")),
 ];
-pub(crate) const COMMAND_FOLDER: &str = ".claude/commands/donegate";
 /// Stands above each line that we add to git's own ignore file.
 const EXCLUDE_MARK: &str = "# donegate init --local";
 
@@ -110,11 +109,9 @@ pub fn calls_us(host: Host, file: &Path) -> bool {
 /// The shortest time-out that the project's settings give our hook at a gate.
 pub fn gate_seconds(repo: &Repo, host: Host) -> u64 {
     let wiring = host.wiring();
-    let is_gate = |entry: &Entry| {
-        wiring.hooks.iter().any(|hook| hook.event == entry.event && hook.role == crate::host::Role::Gate)
-    };
-    let files = [wiring.shared_file].into_iter().chain(wiring.local_file);
-    let ours = files
+    let is_gate = |entry: &Entry| wiring.hooks.iter().any(|hook| hook.event == entry.event && hook.role == Role::Gate);
+    let ours = wiring
+        .project_files()
         .flat_map(|file| entries_in(host, &repo.root.join(file)))
         .filter(|entry| launch::calls_us(&entry.command) && is_gate(entry));
     ours.map(|entry| entry.seconds.unwrap_or(600)).min().unwrap_or(settings::GATE_SECONDS)

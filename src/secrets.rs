@@ -43,6 +43,11 @@ enum Source {
     File,
 }
 
+/// Our own variables, which the checks inherit.
+pub fn environment() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os().map(|(name, value)| (name.display().to_string(), value.display().to_string()))
+}
+
 impl Secrets {
     /// The values that look like secrets in these variables and in these `no_read` files' texts.
     pub fn find(variables: impl Iterator<Item = (String, String)>, files: impl Iterator<Item = String>) -> Self {

@@ -3,11 +3,10 @@
 use anstream::println;
 
 use crate::config::{Config, FILE_NAME};
-use crate::error::{Doing, Result};
+use crate::error::Result;
 use crate::setup::advise::{self, Advice, CHECK_LINE, Rule, Standing};
 use crate::setup::hooks::Change;
 use crate::text;
-use crate::tree::Repo;
 
 const MOST_JUDGEMENTS: usize = 10;
 
@@ -19,7 +18,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<u8> {
-    let repo = Repo::discover(&std::env::current_dir().doing(|| "find the current folder")?)?;
+    let repo = super::repo()?;
     let file = Change::of(repo.config_path())?;
     let is_new = file.before.is_none();
     let source = file.before.clone().unwrap_or_default();

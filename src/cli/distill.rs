@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Read};
 
 use crate::error::{Doing, Error, Result};
 use crate::findings::{self, FEEDBACK_BYTES, FindingKind, Place, Reader};
-use crate::secrets::Secrets;
+use crate::secrets::{self, Secrets};
 
 const CHUNK_BYTES: usize = 64 << 10;
 
@@ -15,9 +15,8 @@ pub fn run() -> Result<u8> {
             Error::usage("`distill` reads a tool's output on stdin").hint("try `pytest 2>&1 | donegate distill`")
         );
     }
-    let variables = std::env::vars_os().map(|(name, value)| (name.display().to_string(), value.display().to_string()));
-    let secrets = Secrets::find(variables, std::iter::empty());
-    let mut reader = Reader::new(Place { root: std::env::current_dir().ok(), dir: String::new() });
+    let secrets = Secrets::find(secrets::environment(), std::iter::empty());
+    let mut reader = Reader::new(Place { root: super::folder().ok(), dir: String::new() });
     let (mut masked, mut chunk) = (secrets.stream(), Vec::with_capacity(CHUNK_BYTES));
     while input.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk).doing(|| "read stdin")? > 0 {
         masked.push(&chunk, &mut |bytes| reader.feed(bytes));

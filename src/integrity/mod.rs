@@ -15,7 +15,6 @@ mod rules;
 mod syntax;
 mod touched;
 
-pub(crate) use paths::file_name;
 pub use paths::{is_source_path, is_test_path};
 pub use report::Audit;
 pub(crate) use syntax::{Language, MAX_SOURCE_BYTES};

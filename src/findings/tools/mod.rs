@@ -56,7 +56,7 @@ pub struct Tools {
     all: Vec<Box<dyn Tool>>,
     runners: ToolSet,
     by_opener: [ToolSet; 256],
-    /// Those that are offered every line.
+    /// Those that have claimed a line, and so are offered every later one.
     awake: ToolSet,
     holder: Option<usize>,
     script: npm::Steps,
@@ -94,12 +94,14 @@ impl Tools {
             tool::<formatters::Formatters>(),
             tool::<located::Located>(),
         ]);
-        let (mut by_opener, mut awake) = ([0; 256], 0);
+        let mut by_opener = [0; 256];
         for (at, tool) in all.iter().enumerate() {
-            tool.openers().iter().for_each(|byte| by_opener[usize::from(*byte)] |= 1 << at);
-            awake |= ToolSet::from(tool.openers().is_empty()) << at;
+            match tool.openers() {
+                [] => by_opener.iter_mut().for_each(|tools| *tools |= 1 << at),
+                openers => openers.iter().for_each(|byte| by_opener[usize::from(*byte)] |= 1 << at),
+            }
         }
-        Self { all, runners, by_opener, awake, holder: None, script: npm::Steps::default(), heard: 0 }
+        Self { all, runners, by_opener, awake: 0, holder: None, script: npm::Steps::default(), heard: 0 }
     }
 
     pub fn read(&mut self, line: &Line, ledger: &mut Ledger) {
@@ -116,13 +118,19 @@ impl Tools {
         }
         let holder = self.holder.take();
         let mut claimed = holder.is_some_and(|at| self.offer(at, line, ledger));
-        let mut others = self.awake | line.text.bytes().next().map_or(0, |byte| self.by_opener[usize::from(byte)]);
+        let mut others = self.awake | self.opened_by(line.text);
         others &= !holder.map_or(0, |at| 1 << at) & if ledger.in_run { self.runners } else { ToolSet::MAX };
         while !claimed && others != 0 {
             claimed = self.offer(others.trailing_zeros() as usize, line, ledger);
             others &= others - 1;
         }
         ledger.saw(line.raw, claimed);
+    }
+
+    /// No tool starts with a row of figures, and a dump of data has millions of them.
+    fn opened_by(&self, text: &str) -> ToolSet {
+        let is_figures = text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b' ' | b'\t' | b',' | b'-'));
+        if is_figures { 0 } else { self.by_opener[usize::from(text.as_bytes()[0])] }
     }
 
     fn offer(&mut self, at: usize, line: &Line, ledger: &mut Ledger) -> bool {

@@ -59,7 +59,7 @@ impl Secrets {
             let text = text.trim_start_matches('\u{feff}').trim();
             match serde_json::from_str(text) {
                 Ok(json @ (Value::Object(_) | Value::Array(_))) => secrets.scan_json("", &json),
-                _ => secrets.scan_lines(text),
+                _ => secrets.scan_lines(&crate::text::with_line_feeds(text)),
             }
         }
         secrets.values.sort_unstable();
@@ -308,6 +308,7 @@ mod tests {
     fn secrets_are_found_in_each_format() {
         for (text, secret) in [
             ("\u{feff}PORT=3000\r\nexport DB_PASS='open sesame' # old\r\n", "open sesame"),
+            ("# keys\rDB_PASS=swordfish\rPORT=3000\r", "swordfish"),
             ("DEBUG=true\nSTRIPE=a8Fk29xLq0Zr7 # live\n", "a8Fk29xLq0Zr7"),
             ("DATABASE_URL=postgres://app:hunter2@localhost:5432/app?ssl=1\n", "hunter2"),
             (r#"{"db": {"clientSecret": "swordfish", "host": "db1.example.com"}}"#, "swordfish"),

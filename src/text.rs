@@ -24,6 +24,11 @@ pub fn read(path: &Path) -> io::Result<String> {
     Ok(decode(&bytes).into_owned())
 }
 
+/// `text` with `\n` for each line end, whichever system saved it.
+pub fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// At most `limit` bytes of `text`, ending in an ellipsis if it was cut.
 pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {

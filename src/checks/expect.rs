@@ -44,8 +44,7 @@ fn comparable(bytes: &[u8]) -> String {
         Some(_) => text::decode(bytes).into_owned(),
         None => platform::name_from_bytes(bytes),
     };
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    text.trim_end_matches('\n').to_owned()
+    text::with_line_feeds(&text).trim_end_matches('\n').to_owned()
 }
 
 fn difference(path: &str, expected: &str, actual: &str) -> Finding {

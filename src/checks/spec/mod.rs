@@ -124,7 +124,7 @@ impl Spec {
             let hint = "write them as a list, a table or Given/When/Then";
             return Err(Error::usage("the spec holds no requirements").at(path).hint(hint));
         }
-        Ok(Self { path: path.into(), text: markdown.into(), criteria, notice: None })
+        Ok(Self { path: path.into(), text: text::with_line_feeds(markdown), criteria, notice: None })
     }
 
     /// A goal in words: one requirement, for the judge.

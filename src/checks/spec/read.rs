@@ -63,7 +63,7 @@ struct Picker {
 
 pub(super) fn criteria(markdown: &str) -> Vec<Criterion> {
     // Text pasted from a page has no-break spaces, after which Markdown sees no list item.
-    let blocks = blocks(&markdown.trim_start_matches('\u{feff}').replace('\u{a0}', " "));
+    let blocks = blocks(&text::with_line_feeds(markdown.trim_start_matches('\u{feff}')).replace('\u{a0}', " "));
     let mut picker = Picker::default();
     for (index, block) in blocks.iter().enumerate() {
         picker.take(block, blocks.get(index + 1).map(|next| &next.shape));

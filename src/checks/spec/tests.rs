@@ -91,6 +91,7 @@ fn requirements_are_read_in_each_form_that_people_write() {
 
 #[test]
 fn a_spec_saved_on_windows_or_pasted_from_a_page_reads_the_same() {
+    assert_eq!(listed(&SPEC.replace('\n', "\r")), listed(SPEC));
     assert_eq!(listed(&SPEC.replace("- ", "-\u{a0}")), listed(SPEC));
     assert_eq!(listed(&format!("\u{feff}{}", SPEC.replace('\n', "\r\n"))), listed(SPEC));
 }

@@ -184,6 +184,23 @@ fn effects_name_what_is_written_and_started() {
 }
 
 #[test]
+fn a_plain_chain_has_the_effects_that_the_parser_would_find() {
+    let project = project();
+    let commands = ["echo a.txt", "xargs rm", "cd src", "tee b.txt", "git status", "cat .env", "sh", "time make gen"];
+    let mut random = fastrand::Rng::with_seed(11);
+    for _ in 0..300 {
+        let operators = [" | ", "|", " && ", " || ", "; ", "\n"];
+        let words = (0..7).map(|at| random.choice(if at % 2 == 0 { &commands[..] } else { &operators }).unwrap());
+        let chain: String = words.copied().collect();
+        let [plain, parsed] = [&chain, &format!("{chain} # a comment takes the parser")].map(|script| {
+            let Effects { writes, read_only, programs, .. } = effects(&project, script);
+            (writes, read_only, programs)
+        });
+        assert_eq!(plain, parsed, "{chain}");
+    }
+}
+
+#[test]
 fn a_call_is_read_only_only_when_that_is_sure() {
     let project = project();
     for command in ["ls -la", "git diff | head", "grep -r x . 2>/dev/null", "sed -n 1p a > /tmp/a", "find . -name a"] {

@@ -91,6 +91,7 @@ def by_size(session: Session, files: int) -> None:
 
 
 def extremes(session: Session) -> None:
+    subprocess.run(["git", "checkout", "-q", "."], cwd=session.repo, env=session.env, check=True)
     restart(session, PROTECT)
     for name, command in {
         "words": "echo " + "word " * 200_000,

@@ -260,9 +260,11 @@ fn doubt_about(exit_code: i32, reading: &Reading, is_piped: bool) -> Option<Stri
     let mut lines = reading.findings.iter().flat_map(|finding| [&finding.message].into_iter().chain(&finding.detail));
     let has_broken_pipe = is_piped
         && lines.clone().any(|line| ["BrokenPipeError", "Broken pipe", "EPIPE"].iter().any(|sign| line.contains(sign)));
-    // Under make, cargo and python a missing tool has no exit code of its own.
+    // Under make, pnpm, cargo and python a missing tool has no exit code of its own.
     let says_missing = |line: &&String| {
-        let is_launcher = line.contains("python") && line.contains(": No module named ");
+        let is_shell =
+            ["sh: ", "bash: ", "/bin/sh: "].iter().any(|name| line.starts_with(name)) && line.ends_with("not found");
+        let is_launcher = is_shell || (line.contains("python") && line.contains(": No module named "));
         is_launcher
             || [
                 "] Error 127",

@@ -77,12 +77,11 @@ impl Gate {
     }
 
     pub(super) fn observe(&self) -> Result<Observed> {
-        self.observe_with(&BTreeSet::new())
+        Ok(self.observe_with(self.tree.snapshot()?, &BTreeSet::new()))
     }
 
     /// `written` are the paths that the session's tool calls name.
-    pub(super) fn observe_with(&self, written: &BTreeSet<&str>) -> Result<Observed> {
-        let mut snapshot = self.tree.snapshot()?;
+    pub(super) fn observe_with(&self, mut snapshot: Snapshot, written: &BTreeSet<&str>) -> Observed {
         let known = self.add_ignored_inputs(&mut snapshot, written);
         let mut outputs = Vec::new();
         snapshot.drop_untracked(|path, content| {
@@ -90,7 +89,7 @@ impl Gate {
             outputs.extend(is_output.then(|| path.to_owned()));
             is_output || is_byproduct(path)
         });
-        Ok(Observed { snapshot, outputs })
+        Observed { snapshot, outputs }
     }
 
     pub(super) fn add_ignored_inputs(&self, snapshot: &mut Snapshot, written: &BTreeSet<&str>) -> Known {

@@ -29,7 +29,7 @@ pub(super) struct Sitting {
 
 impl Gate {
     pub(super) fn sit(&self, id: &str, host: Host) -> Result<Sitting> {
-        let dir = SessionDir::of(self.repo(), id);
+        let (snapshot, dir) = (self.tree.snapshot_later(), SessionDir::of(self.repo(), id));
         let (stored, calls) = (dir.load(), dir.calls());
         let written: BTreeSet<&str> = calls
             .iter()
@@ -37,7 +37,7 @@ impl Gate {
             .flat_map(|call| &call.writes)
             .map(String::as_str)
             .collect();
-        let now = self.observe_with(&written)?;
+        let now = self.observe_with(snapshot()?, &written);
         let mut restated = stored.is_none();
         let mut session = match stored {
             Some(session) => session,

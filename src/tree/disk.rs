@@ -1,5 +1,6 @@
 //! Finds files by glob on disk, where git would leave out the ignored ones.
 
+use std::collections::VecDeque;
 use std::fs;
 use std::path::Path;
 
@@ -13,6 +14,8 @@ use crate::{files, platform, text};
 const DEPENDENCY_FOLDERS: [&str; 8] =
     [".git", "node_modules", "target", ".venv", "venv", "__pycache__", ".tox", ".gradle"];
 const MAX_VISITED: usize = 1_000_000;
+/// How many names are read between the searches of a large tree, the shallowest first.
+const NEAR_THE_ROOT: usize = 1500;
 const LARGE_TREE: usize = 5000;
 const SEARCH_VALID_NS: u64 = 600 * 1_000_000_000;
 
@@ -21,13 +24,18 @@ pub struct Found {
     /// In order.
     pub paths: Vec<String>,
     /// How many names had to be read.
-    pub visited: usize,
+    visited: usize,
+    limit: usize,
 }
 
 /// The files that `globs` match. A pattern that could match anywhere is looked for in `near` and
 /// the folders above it, and `depth` folders down from the root.
 pub fn find_on_disk(root: &Path, globs: &Globs, near: &str, depth: usize) -> Found {
-    let mut found = Found::default();
+    find_within(root, globs, near, depth, MAX_VISITED)
+}
+
+fn find_within(root: &Path, globs: &Globs, near: &str, depth: usize, limit: usize) -> Found {
+    let mut found = Found { limit, ..Found::default() };
     let mut floats = false;
     for pattern in globs.sources().filter(|pattern| !pattern.starts_with('!')) {
         let anchored = pattern.trim_end_matches('/').contains('/');
@@ -69,7 +77,7 @@ impl Tree {
         let memo = self.repo.tree_dir().join(format!("search-{}.json", text::fingerprint(format!("{globs:?}"), 12)));
         let mut paths =
             match files::read_json::<Search>(&memo).filter(|search| files::now() < search.at + SEARCH_VALID_NS) {
-                Some(search) => [search.paths, find_on_disk(root, globs, "", 2).paths].concat(),
+                Some(search) => [search.paths, find_within(root, globs, "", usize::MAX, NEAR_THE_ROOT).paths].concat(),
                 None => {
                     let found = find_on_disk(root, globs, "", usize::MAX);
                     if found.visited > LARGE_TREE {
@@ -89,8 +97,8 @@ impl Found {
         if platform::path_in(root, start).is_file() && globs.matches(start) {
             self.paths.push(start.to_owned());
         }
-        let mut pending = vec![(start.to_owned(), levels)];
-        while let Some((folder, levels)) = pending.pop().filter(|_| self.visited < MAX_VISITED) {
+        let mut pending = VecDeque::from([(start.to_owned(), levels)]);
+        while let Some((folder, levels)) = pending.pop_front().filter(|_| self.visited < self.limit) {
             for entry in fs::read_dir(platform::path_in(root, &folder)).into_iter().flatten().flatten() {
                 self.visited += 1;
                 let name = platform::name_from_path(entry.file_name().as_ref());
@@ -98,7 +106,7 @@ impl Found {
                 if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                     self.paths.extend(globs.matches(&path).then_some(path));
                 } else if levels > 1 && !DEPENDENCY_FOLDERS.contains(&name.as_str()) {
-                    pending.push((path, levels - 1));
+                    pending.push_back((path, levels - 1));
                 }
             }
         }

@@ -36,22 +36,23 @@ impl Listing {
     }
 
     /// Each path that differs, with its entry here and in `other`.
-    pub fn differences<'a>(&'a self, other: &'a Self) -> Vec<(&'a str, Option<&'a Entry>, Option<&'a Entry>)> {
+    pub fn differences<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Iterator<Item = (&'a str, Option<&'a Entry>, Option<&'a Entry>)> {
         let (mut ours, mut theirs) = (self.iter().peekable(), other.iter().peekable());
-        let mut differences = Vec::new();
-        loop {
+        let pairs = std::iter::from_fn(move || {
             let (path, order) = match (ours.peek(), theirs.peek()) {
-                (None, None) => return differences,
+                (None, None) => return None,
                 (Some(a), None) => (a.0, Ordering::Less),
                 (None, Some(b)) => (b.0, Ordering::Greater),
                 (Some(a), Some(b)) => (a.0.min(b.0), a.0.cmp(b.0)),
             };
-            let here = ours.next_if(|_| order.is_le()).map(|(_, entry)| entry);
-            let there = theirs.next_if(|_| order.is_ge()).map(|(_, entry)| entry);
-            if here != there {
-                differences.push((path, here, there));
-            }
-        }
+            let [here, there] = [ours.next_if(|_| order.is_le()), theirs.next_if(|_| order.is_ge())]
+                .map(|found| found.map(|(_, entry)| entry));
+            Some((path, here, there))
+        });
+        pairs.filter(|(_, here, there)| here != there)
     }
 
     /// Adds the output of `git ls-tree -r -z`.
@@ -91,7 +92,7 @@ impl Tree {
         }
         listing.0.sort_by(|a, b| a.0.cmp(&b.0));
         // The watcher lives through many commits, and needs only the last.
-        if loaded.len() >= 2 {
+        if loaded.len() >= 3 {
             loaded.clear();
         }
         Ok(loaded.entry(base.id()).or_insert(Arc::new(listing)).clone())

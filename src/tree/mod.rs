@@ -7,6 +7,7 @@ mod disk;
 mod git;
 mod hashing;
 mod history;
+mod keys;
 mod listing;
 mod repo;
 mod scan;
@@ -52,12 +53,22 @@ impl Tree {
 
     /// The work tree as it is now.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        Ok(self.look(u64::MAX)?.snapshot)
+        self.snapshot_later()()
     }
 
-    /// The same, with the files written after `since`, even if they were put back as they were.
+    /// The same, with the watcher set to work at once, so that the caller can do its own meanwhile.
+    pub fn snapshot_later(&self) -> impl FnOnce() -> Result<Snapshot> {
+        let question = watch::ask(&self.repo, u64::MAX);
+        move || Ok(self.answer(question, u64::MAX)?.snapshot)
+    }
+
+    /// A snapshot, with the files written after `since`, even if they were put back as they were.
     pub fn look(&self, since: u64) -> Result<Look> {
-        if let Some(look) = watch::ask(&self.repo, since) {
+        self.answer(watch::ask(&self.repo, since), since)
+    }
+
+    fn answer(&self, question: Option<watch::Question>, since: u64) -> Result<Look> {
+        if let Some(look) = question.and_then(watch::Question::answer) {
             self.watched.store(true, Ordering::Relaxed);
             return Ok(look);
         }

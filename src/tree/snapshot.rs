@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Tree;
 use crate::error::Result;
-use crate::{files, text};
+use crate::text;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
@@ -185,49 +185,4 @@ impl Tree {
         paths.sort();
         Ok(paths)
     }
-
-    /// A key for the names, modes and contents of the files in each of `buckets` groups. `sort`
-    /// picks a file's group, and `rule` must differ whenever `sort` would. Keys are sums, so they
-    /// add up across groups, update per changed path, and stay the same when files are committed.
-    pub fn keys(
-        &self,
-        snapshot: &Snapshot,
-        rule: &str,
-        buckets: usize,
-        sort: impl Fn(&str) -> Option<usize>,
-    ) -> Result<Vec<u128>> {
-        let stored = self.bases_dir().join(format!("{}-{}.sums", snapshot.base.id(), text::fingerprint(rule, 24)));
-        let mut sums = match files::read_json::<Vec<u128>>(&stored).filter(|sums| sums.len() == buckets) {
-            Some(sums) => sums,
-            None => {
-                let mut sums = vec![0u128; buckets];
-                for (path, entry) in self.listing(&snapshot.base)?.iter() {
-                    if let Some(bucket) = sort(path) {
-                        sums[bucket] = sums[bucket].wrapping_add(weight(path, Some(entry)));
-                    }
-                }
-                let _ = files::write_json(&stored, &sums);
-                sums
-            }
-        };
-        for (path, delta) in &snapshot.delta {
-            if let Some(bucket) = sort(path) {
-                sums[bucket] = sums[bucket]
-                    .wrapping_sub(weight(path, delta.base.as_ref()))
-                    .wrapping_add(weight(path, delta.now.as_ref()));
-            }
-        }
-        Ok(sums)
-    }
-
-    /// Names the contents of the whole tree.
-    pub fn key(&self, snapshot: &Snapshot) -> Result<String> {
-        Ok(format!("{:032x}", self.keys(snapshot, "everything", 1, |_| Some(0))?[0]))
-    }
-}
-
-fn weight(path: &str, entry: Option<&Entry>) -> u128 {
-    let Some(entry) = entry else { return 0 };
-    let hash = blake3::hash(&[path.as_bytes(), b"\0", &entry.mode.to_le_bytes(), entry.oid.as_bytes()].concat());
-    u128::from_le_bytes(std::array::from_fn(|at| hash.as_bytes()[at]))
 }

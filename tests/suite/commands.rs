@@ -122,6 +122,7 @@ fn commands_run_as_in_ci() {
         ("false; true", 1, ""),
         ("yes | head -1", 3, "a pipe closed early"),
         ("no-such-tool", 3, "not found"),
+        ("sh -c no-such-tool || exit 1", 3, "not found"),
         ("python3 -m no_such_tool", 3, "No module named"),
         ("donegate check", 1, "wait for itself"),
     ] {

@@ -14,16 +14,24 @@ mod watcher;
 mod watches;
 
 #[cfg(target_os = "linux")]
-pub use service::{ask, dismiss, is_wanted, serve};
+pub use service::{Question, ask, dismiss, is_wanted, serve};
 
 #[cfg(not(target_os = "linux"))]
-pub use unsupported::{ask, dismiss, is_wanted, serve};
+pub use unsupported::{Question, ask, dismiss, is_wanted, serve};
 
 #[cfg(not(target_os = "linux"))]
 mod unsupported {
     use crate::tree::{Look, Repo};
 
-    pub fn ask(_: &Repo, _since: u64) -> Option<Look> {
+    pub enum Question {}
+
+    impl Question {
+        pub fn answer(self) -> Option<Look> {
+            match self {}
+        }
+    }
+
+    pub fn ask(_: &Repo, _since: u64) -> Option<Question> {
         None
     }
 

@@ -1,6 +1,6 @@
 //! The watcher's process, and the way to ask it.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::os::fd::AsFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
@@ -40,14 +40,24 @@ fn gave_up_marker(repo: &Repo) -> PathBuf {
     repo.tree_dir().join("unwatchable")
 }
 
-/// `None` if no watcher answers.
-pub fn ask(repo: &Repo, since: u64) -> Option<Look> {
+/// A question that the watcher is working on.
+pub struct Question(UnixStream);
+
+/// `None` if there is no watcher.
+pub fn ask(repo: &Repo, since: u64) -> Option<Question> {
     let mut stream = connect(repo)?;
     stream.set_read_timeout(Some(PATIENCE)).ok()?;
-    stream.write_all(&since.max(DISMISSAL + 1).to_le_bytes()).ok()?;
-    let mut answer = Vec::with_capacity(4096);
-    stream.read_to_end(&mut answer).ok()?;
-    serde_json::from_slice(&answer).ok()
+    stream.write_all(&since.max(DISMISSAL + 1).to_le_bytes()).ok().map(|()| Question(stream))
+}
+
+impl Question {
+    /// `None` if the watcher gives none.
+    pub fn answer(self) -> Option<Look> {
+        // One line, so that we need not wait for it to close the socket.
+        let mut line = Vec::new();
+        BufReader::new(self.0).read_until(b'\n', &mut line).ok()?;
+        serde_json::from_slice(&line).ok()
+    }
 }
 
 pub fn dismiss(repo: &Repo) {
@@ -82,7 +92,9 @@ pub fn serve(repo: Repo) {
                     return;
                 }
                 last_asked = Instant::now();
-                watcher.look(since).map(|look| drop(stream.write_all(&serde_json::to_vec(&look).unwrap_or_default())))
+                watcher.look(since).map(|look| {
+                    drop(stream.write_all((serde_json::to_string(&look).unwrap_or_default() + "\n").as_bytes()))
+                })
             }
             [_, true] => watcher.read_events(),
             _ if is_gone() => return,

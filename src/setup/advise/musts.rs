@@ -8,10 +8,16 @@ const OPENERS: &str = "important|critical|mandatory|required|you|please|agents|c
 const OBLIGATIONS: &str =
     "always|must|must always|should always|make sure to|make sure you|be sure to|remember to|need to";
 const ENDINGS: &str = "commit|commits|committing|push|pushing|finish|finishing|done|complete|completing|completion|submit|submitting|\
-    pr|prs|pull request|merge|merging|stop|stopping|handoff|handing|ending|finished|finalizing|ready";
+    pr|prs|pull request|merge|merging|stop|stopping|handoff|handing|ending|finished|finalizing|ready|finalize";
 const CHANGING: &str =
     "making|you make|any|every|each|all|code|a|your|source|of|set|series|the|implementing|completing|finishing|writing";
-const CHANGES: &str = "changes|change|edits|edit|editing|modifications|modification|modifying|changing|implementation|task|touching|updating|to|in|under|files|file|anything|code|any";
+const CHANGES: &str = "changes|change|edits|edit|editing|modifications|modification|modifying|changing|implementation|task|touching|updating|files|file|anything|code|any";
+/// Phrases that tie a rule to every piece of work.
+const ALL_WORK: &str = "at the end|at the end of every task|at the end of each task|at the end of a task|definition of done|\
+    every change|all changes|every pr|all prs|every commit|pre-commit checklist";
+/// They go on to name what has to pass.
+const NOT_BEFORE: &str = "never commit|never push|never finish|do not commit|do not push|do not finish|do not stop|don't commit|\
+    don't push|don't finish|don't stop|a task is not done|a task is not complete|work is not done|you are not done";
 const LANGUAGES: [(&str, &str); 5] = [
     ("python", "*.py"),
     ("rust", "*.rs"),
@@ -39,7 +45,9 @@ pub fn read(sentence: &Sentence, scope: &[String]) -> Vec<Demand> {
 fn read_from(sentence: &Sentence, start: usize, scope: &[String]) -> Vec<Demand> {
     let mut reading = Reading { paths: scope.to_vec(), ..Reading::default() };
     let mut cursor = sentence.at(start);
+    let mut has_aside;
     loop {
+        has_aside = { cursor }.take("—") && !sentence.has_condition();
         cursor.skip(OPENERS);
         if cursor.take(OBLIGATIONS) {
             reading.is_required = true;
@@ -48,7 +56,7 @@ fn read_from(sentence: &Sentence, start: usize, scope: &[String]) -> Vec<Demand>
         }
     }
     cursor.skip("first|locally|from the root|from the repo root|from the repository root|from the project root");
-    let is_plain = cursor.at_clause_end() || cursor.take("to verify|to ensure|to check|to catch|to make sure|to confirm|to validate|and fix|and make sure|and ensure|and confirm|and verify|because|so");
+    let is_plain = cursor.at_clause_end() || (has_aside && cursor.take("don't|do not|never|no|it|this|ci")) || cursor.take("to verify|to ensure|to check|to catch|to make sure|to confirm|to validate|and fix|and make sure|and ensure|and confirm|and verify|because|so");
     if !is_plain
         || !reading.is_required
         || sentence.has("unless|except|optional|optionally|if possible|if needed|if applicable|relevant|affected")
@@ -81,13 +89,17 @@ impl Reading {
     /// "before you commit", "after any change", "after editing `schema/`".
     fn moment(&mut self, cursor: &mut Cursor) -> bool {
         let mut ahead = *cursor;
-        if ahead.take("before|prior to|when you are|when you're|when") {
+        if ahead.take(NOT_BEFORE) {
+            if !ahead.take("without|without first|until") {
+                return false;
+            }
+        } else if ahead.take("before|prior to|when you are|when you're|when") {
             let is_when = cursor.rest[0].word == "when";
             let mut ends_work = false;
             loop {
-                if ahead.take(if is_when { "done|finished" } else { ENDINGS }) {
+                if ahead.take(if is_when { "done|finished|finish" } else { ENDINGS }) {
                     ends_work = true;
-                } else if !ahead.take("you|are|you're|a|an|any|every|each|the|your|opening|creating|marking|considering|declaring|calling|claiming|reporting|saying|say|consider|mark|task|work|turn|change|changes|code|as|it|is|or|and pushing|/|up|off|back|making|git") {
+                } else if !ahead.take("you|are|you're|a|an|any|every|each|the|your|opening|creating|marking|considering|declaring|calling|claiming|reporting|report|declare|series|of|saying|say|consider|mark|task|work|turn|change|changes|code|as|it|is|or|and pushing|/|up|off|back|making|git") {
                     break;
                 }
             }
@@ -101,8 +113,13 @@ impl Reading {
                 return false;
             }
             ahead.skip(CHANGES);
-            self.paths.extend(ahead.list(|cursor| cursor.next_if(|token| token.path().map(String::from))));
-        } else {
+            // The "to" of "to make sure" names no place.
+            let mut place = ahead;
+            place.skip("to|in|under|files|file|any|anything|code");
+            let paths = place.list(|cursor| cursor.next_if(|token| token.path().map(String::from)));
+            ahead = if paths.is_empty() { ahead } else { place };
+            self.paths.extend(paths);
+        } else if !ahead.take(ALL_WORK) {
             return false;
         }
         (*cursor, self.is_required) = (ahead, true);
@@ -133,7 +150,8 @@ impl Reading {
             *cursor = if log.is_some() { ahead } else { *cursor };
             return log.is_some();
         }
-        let has_verb = ahead.take("run|do|execute|pass|verify with|ensure|make sure|ensure that");
+        let has_verb = ({ ahead }.take("typecheck|type-check") && self.is_required)
+            || ahead.take("run|running|do|execute|pass|verify with|ensure|make sure|ensure that");
         ahead.skip("these|the following|all of|commands|checks|in order|in sequence|:|both");
         let mut known = Vec::new();
         let commands = ahead.list(|item| {
@@ -142,7 +160,7 @@ impl Reading {
                 ("tests|test suite", "test"),
                 ("linter|lint|linting", "lint"),
                 ("build", "build"),
-                ("typecheck|type checker|type check", "types"),
+                ("typecheck|type-check|type checker|type check", "types"),
             ];
             let Some((_, name)) = name.into_iter().find(|(phrases, _)| item.take(phrases)) else {
                 return item.command().map(Some);

@@ -1,7 +1,7 @@
 //! Sentences that forbid editing a file, reading one, or running a command.
 
 use super::Demand;
-use super::words::{Cursor, Sentence, Token, is_command};
+use super::words::{ANY_OCCASION, Cursor, Sentence, Token, is_command};
 use crate::setup::detect::{Survey, is_one_of};
 
 const SUBJECTS: &str = "you|agents|the agent|claude|please|important|critical|files to|files you|what|things to|we";
@@ -18,7 +18,8 @@ const FILLERS: &str = "the|any|anything|these|those|following|a|files|file|code|
 const TRAILERS: &str = "file|files|directory|directories|folder|folders|dir|directly|manually|by hand|yourself|ever|at all|\
     under any circumstances|for any reason|in this repo|in this repository|in this project|here|locally|commands|command|flag";
 /// What may follow a rule without narrowing it.
-const REASONS: &str = "because|since|as it|as they|, it|, it's|, they|, they're|, use|, run|, edit|, always|, ever|, even|, which|, as|, never";
+const REASONS: &str = "because|since|as it|as they|, it|, it's|, they|, they're|, use|, run|, edit|, always|, ever|, even|, which|, as|, never|\
+    , and never|and never|, and do not|, and don't";
 const PACKAGE_MANAGERS: &str = "npm yarn pnpm bun pip pip3 poetry uv conda";
 
 /// `before` and `after` are the other sentences of its passage.
@@ -34,6 +35,10 @@ pub fn read(survey: &Survey, sentence: &Sentence, before: &[Sentence], after: &[
     for start in sentence.clause_starts() {
         let mut cursor = sentence.at(start);
         cursor.skip(SUBJECTS);
+        let mut bare = cursor;
+        if start == 0 && bare.take("no") {
+            demands.extend(git_habit(bare).into_iter().flatten().map(Demand::NoRun));
+        }
         if cursor.take(NEGATIONS) && !has_setting(&sentence.tokens[..start]) {
             let earlier: Vec<Token> =
                 before.iter().flat_map(|earlier| &earlier.tokens).chain(&sentence.tokens[..start]).cloned().collect();
@@ -200,7 +205,8 @@ impl Reader<'_> {
             command.split(" <").next().unwrap_or(command).trim_end_matches([' ', '…']).trim_end_matches(" ...")
         });
         let plain = plain
-            .filter(|command| !command.contains(['|', '&', ';', '<', '>', '$', '*', '[']) && !is_still_needed(command));
+            .filter(|command| !command.contains(['|', '&', ';', '<', '>', '$', '*', '[']) && !is_still_needed(command))
+            .filter(|command| !command.split([' ', '.']).any(|word| is_one_of(word, "script foo file")));
         (!commands.is_empty() && ends(cursor)).then(|| plain.map(String::from).collect())
     }
 }
@@ -208,6 +214,7 @@ impl Reader<'_> {
 /// Whether nothing narrows the rule that was just read.
 fn ends(mut cursor: Cursor) -> bool {
     cursor.skip(TRAILERS);
+    cursor.skip(ANY_OCCASION);
     if cursor.take("or|, or") {
         // More is forbidden than can be named. The rule stands, unless a place or an occasion follows.
         let mut clause = cursor.rest.iter().take_while(|token| !token.is_break());
@@ -221,16 +228,20 @@ fn git_habit(mut cursor: Cursor) -> Option<Vec<String>> {
     let mut flagged = cursor;
     flagged.skip("use|pass|bypass|skip|commit|push|them|it|the|git|pre-commit|hooks|hook|checks|with|using|via|(");
     if flagged.next_if(|token| (token.text == "--no-verify").then_some(())).is_some() {
-        flagged.take("to bypass|to skip|on commits|when committing").then(|| flagged.rest = &[]);
+        flagged.take("to bypass|to skip|on commits").then(|| flagged.rest = &[]);
         return ends(flagged).then(|| vec!["git commit --no-verify".into(), "git push --no-verify".into()]);
     }
-    let push = if cursor.take("force-push|force push|use force push") {
-        "git push --force"
-    } else if cursor.take("push|commit or push|commit and push") {
-        "git push"
-    } else {
-        return None;
-    };
+    let push =
+        if cursor.take("force-push|force push|force-pushes|force pushes|force-pushing|force pushing|use force push") {
+            "git push --force"
+        } else if cursor.take("push|commit or push|commit and push|direct pushes") {
+            "git push"
+        } else {
+            cursor.skip("run|use");
+            let command = cursor.command()?;
+            // With no branch after it, it is read like any other command.
+            ["git push --force", "git push"].into_iter().find(|push| *push == command && { cursor }.take("to|on"))?
+        };
     cursor.skip("directly|straight");
     if !cursor.take("to|on") {
         return (ends(cursor) && push.ends_with("--force")).then(|| vec![push.to_owned()]);

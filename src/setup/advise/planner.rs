@@ -12,7 +12,7 @@ use crate::setup::detect::{self, Draft, Survey, is_one_of};
 
 /// Programs whose next word says what is checked.
 const LAUNCHERS: &str =
-    "npm pnpm yarn bun make just mise task cargo go ruff composer dotnet swift flutter dart mix bash sh";
+    "npm pnpm yarn bun make just mise task rake cargo go composer dotnet swift flutter dart mix bash sh";
 /// Up to this size, a rule may be about a file that is yet to come.
 const FILES_IN_A_NEW_PROJECT: usize = 50;
 /// Programs that work only in a folder with one of these files.
@@ -236,7 +236,7 @@ fn steps(command: &str) -> Vec<Vec<&str>> {
     let is_noise = |word: &&str| {
         word.starts_with('-')
             || word.contains('=')
-            || is_one_of(word, "run exec npx uv poetry python python3 . ./... {files} tests tests/ warnings")
+            || is_one_of(word, "run exec npx bundle uv poetry python python3 . ./... {files} tests tests/ warnings")
     };
     command.split("&&").map(|step| step.split_whitespace().filter(|word| !is_noise(word)).collect()).collect()
 }

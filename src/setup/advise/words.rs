@@ -9,6 +9,8 @@ const MAX_TOKENS: usize = 200;
 const CONDITIONS: &str = "if|when|whenever|unless|except|without|while|until|during|otherwise|in that case|in this case|\
     for now|in general|generally|usually|normally|typically|ideally|where possible|as needed|other than|apart from|outside|\
     optional|optionally|for example|e.g|but";
+/// They have the form of a condition, and leave nothing out.
+pub const ANY_OCCASION: &str = "when committing|when making changes";
 /// Programs that make an unquoted word the start of a command.
 const PROGRAMS: &str = "git gh npm npx pnpm yarn bun bunx deno node pip pip3 pipx uv uvx poetry conda python python3 pytest \
     ruff mypy pyright black tox nox cargo go gofmt golangci-lint make just mise task mvn gradle tsc eslint biome prettier \
@@ -114,7 +116,8 @@ impl Sentence {
     }
 
     pub fn has_condition(&self) -> bool {
-        self.has(CONDITIONS) || (self.has("only") && !self.has("only use|use only"))
+        let is_condition = |at: usize| self.at(at).take(CONDITIONS) && !self.at(at).take(ANY_OCCASION);
+        (0..self.tokens.len()).any(is_condition) || (self.has("only") && !self.has("only use|use only"))
     }
 
     /// Whether, as the lead of a list, it limits when the items apply.

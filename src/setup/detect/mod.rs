@@ -3,6 +3,7 @@
 //! No command in a draft rewrites files, watches, downloads tools or passes on failure: the project's own
 //! scripts are used only after `vet` has followed them to the end.
 
+mod chain;
 mod go;
 mod jvm;
 mod node;

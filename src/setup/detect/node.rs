@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use super::chain::{self, Step};
 use super::proposal::{Project, Proposal, Role, Standing, literal_glob};
 use super::survey::Survey;
 use super::vet::{Hazard, Vetter};
@@ -31,6 +32,8 @@ const SCRIPTS: [(Role, &[&str]); 4] = [
     (Role::Lint, &["lint:check", "lint", "check:lint", "test:lint", "eslint"]),
     (Role::Format, &["format:check", "fmt:check", "check:format", "check-format", "prettier:check"]),
 ];
+
+const BUILD_SCRIPTS: [&str; 3] = ["build:packages", "build", "compile"];
 
 /// With more different commands than this among the members, the root's script is used in their place.
 const MAX_GROUPS: usize = 2;
@@ -69,6 +72,8 @@ struct Found {
     proposal: Proposal,
     /// Its command runs the scripts of the workspace's members.
     fans_out: bool,
+    /// The other steps of its script, each a check of its own.
+    others: Vec<Proposal>,
 }
 
 impl<'a> Workspace<'a> {
@@ -84,11 +89,14 @@ impl<'a> Workspace<'a> {
         if self.survey.has(self.dir, "package.json") && self.manifest(self.dir).is_null() {
             proposals.push(Proposal::refused(Role::Test, "package.json", Hazard::Malformed));
         }
+        let mut others = Vec::new();
         for (role, names) in SCRIPTS {
             let own = self.script(self.dir, role, names);
+            others.extend(own.iter().flat_map(|own| own.others.clone()));
             let per_member = self.per_member(role, names);
             if self.prefers_members(role, own.as_ref(), &per_member) {
                 proposals.extend(per_member);
+                others.extend(self.other_steps_per_member(role, names));
                 // The root's script may lint the root's own files as well.
                 let lints_itself = |name: &&str| {
                     self.manifest(self.dir)["scripts"][*name]
@@ -100,6 +108,11 @@ impl<'a> Workspace<'a> {
                 );
             } else {
                 proposals.extend(self.or_direct(own, self.dir, role));
+            }
+        }
+        for other in others {
+            if !proposals.iter().any(|proposal| (&proposal.run, &proposal.each) == (&other.run, &other.each)) {
+                proposals.push(other);
             }
         }
         if let Some(build) = self.build_for_dependents() {
@@ -184,13 +197,61 @@ impl<'a> Workspace<'a> {
         proposals
     }
 
+    fn other_steps_per_member(&self, role: Role, names: &[&str]) -> Vec<Proposal> {
+        let mut groups: IndexMap<String, Proposal> = IndexMap::new();
+        for member in &self.members {
+            for step in self.script(member, role, names).into_iter().flat_map(|found| found.others) {
+                groups.entry(step.run.clone()).or_insert(step).each.push(literal_glob(member));
+            }
+        }
+        groups.into_values().collect()
+    }
+
     /// The first of these scripts that is safe, or can be made so. Otherwise, why the first is not.
     fn script(&self, dir: &str, role: Role, names: &[&str]) -> Option<Found> {
         let manifest = self.manifest(dir);
         let present = names.iter().filter(|name| manifest["scripts"][**name].is_string());
-        let mut found: Vec<Found> = present.filter_map(|name| self.vetted(dir, role, name)).collect();
+        let mut found: Vec<Found> = present.filter_map(|name| self.taken_apart(dir, role, name)).collect();
         let usable = found.iter().position(|found| found.proposal.standing == Standing::On);
         (!found.is_empty()).then(|| found.swap_remove(usable.unwrap_or(0)))
+    }
+
+    /// The script as one check for each step that stands alone, less those that another role's script runs.
+    fn taken_apart(&self, dir: &str, role: Role, name: &str) -> Option<Found> {
+        let whole = self.vetted(dir, role, name)?;
+        let mut steps = chain::steps(&self.manifest(dir)["scripts"], name).unwrap_or_default();
+        let count = steps.len();
+        steps.retain(|step| step.role == Some(role) || !self.is_run_by_its_role(dir, step));
+        if role == Role::Build || whole.proposal.standing != Standing::On || (count < 2 && steps.len() == count) {
+            return Some(whole);
+        }
+        steps.sort_by_key(|step| step.role.is_some_and(|own| own != role));
+        let mut found = steps.into_iter().filter_map(|step| {
+            let mut vetter = Vetter::new(self.survey, &self.members);
+            let run = vetter.step(dir, &step.command).transpose().unwrap_or(Ok(step.command)).ok()?;
+            let role = step.role.unwrap_or(role);
+            let remark =
+                Some(format!("A step of `{} run {name}`, apart so that no failure hides another.", self.manager));
+            let eager = role != Role::Test && vetter.only_reads;
+            let proposal = as_in_ci(Proposal { remark, eager, ..Proposal::new(role, self.outside_script(run)) });
+            Some(Found { proposal, fans_out: vetter.fans_out, others: Vec::new() })
+        });
+        let first = found.next()?;
+        Some(Found { others: found.map(|other| other.proposal).collect(), ..first })
+    }
+
+    fn is_run_by_its_role(&self, dir: &str, step: &Step) -> bool {
+        let scripts = &self.manifest(dir)["scripts"];
+        let names = SCRIPTS.iter().filter(|(role, _)| step.role == Some(*role)).flat_map(|(_, names)| *names);
+        names.copied().find(|name| scripts[name].is_string()).is_some_and(|name| {
+            chain::steps(scripts, name).is_some_and(|steps| steps.iter().any(|other| other.body == step.body))
+                && Vetter::new(self.survey, &self.members).package_script(dir, name).is_ok()
+        })
+    }
+
+    /// Plug'n'Play has no node_modules/.bin: only Yarn can find a tool.
+    fn outside_script(&self, command: String) -> String {
+        if self.is_pnp() { format!("yarn exec {}", crate::exec::quote(&command)) } else { command }
     }
 
     fn vetted(&self, dir: &str, role: Role, name: &str) -> Option<Found> {
@@ -198,19 +259,15 @@ impl<'a> Workspace<'a> {
         let mut vetter = Vetter::new(self.survey, &self.members);
         let mut proposal = match vetter.package_script(dir, name) {
             Ok(None) => Proposal::new(role, call),
-            // Plug'n'Play has no node_modules/.bin: only Yarn can find a tool.
             Ok(Some(mended)) => Proposal {
                 remark: Some(format!("As `{call}`, which itself {}.", vetter.mended?)),
-                ..Proposal::new(
-                    role,
-                    if self.is_pnp() { format!("yarn exec {}", crate::exec::quote(&mended)) } else { mended },
-                )
+                ..Proposal::new(role, self.outside_script(mended))
             },
             Err(Hazard::ChecksNothing) => return None,
             Err(hazard) => Proposal::refused(role, call, hazard),
         };
         proposal.eager = role != Role::Test && vetter.only_reads;
-        Some(Found { proposal: as_in_ci(proposal), fans_out: vetter.fans_out })
+        Some(Found { proposal: as_in_ci(proposal), fans_out: vetter.fans_out, others: Vec::new() })
     }
 
     fn or_direct(&self, script: Option<Found>, dir: &str, role: Role) -> Option<Proposal> {
@@ -276,10 +333,11 @@ impl<'a> Workspace<'a> {
             let is_output = |folder: &&str| {
                 entries.contains(&format!("{folder}/")) && !self.survey.has_prefix(dir, &format!("{folder}/"))
             };
-            manifest["scripts"]["build"].is_string() && ["dist", "lib", "build", "out"].iter().any(is_output)
+            BUILD_SCRIPTS.iter().any(|name| manifest["scripts"][name].is_string())
+                && ["dist", "lib", "build", "out"].iter().any(is_output)
         };
         needed.iter().find(|dir| is_built(dir))?;
-        let build = self.script(self.dir, Role::Build, &["build:packages", "build"])?.proposal;
+        let build = self.script(self.dir, Role::Build, &BUILD_SCRIPTS)?.proposal;
         Some(Proposal { remark: Some("The packages import each other's built files.".into()), eager: false, ..build })
     }
 

@@ -61,7 +61,7 @@ fn package_scripts_are_used_mended_or_left_out() {
         ("mocha | tee log", Some("mocha | tee log")),
         ("mocha; exit 0", Some("mocha; exit 0")),
         ("npx mocha", Some("mocha")),
-        ("npm run style && mocha", Some("prettier --check . && eslint . && mocha")),
+        ("npm run style && mocha", Some("mocha")),
         ("npm run unit -- -u", Some("jest")),
         ("run-s style:* unit", Some("eslint . && run-s unit")),
         ("npm test", None),
@@ -79,10 +79,38 @@ fn package_scripts_are_used_mended_or_left_out() {
         });
         assert_eq!(npm_test(scripts).as_deref(), expected, "{script}");
     }
-    assert_eq!(
-        npm_test(serde_json::json!({"pretest": "eslint --fix .", "test": "mocha"})).unwrap(),
-        "eslint . && mocha"
-    );
+}
+
+#[test]
+fn a_chain_becomes_a_check_for_each_step_that_stands_alone() {
+    for (scripts, expected) in [
+        (r#""test": "eslint . && jest""#, "test: jest; lint: eslint ."),
+        (r#""pretest": "eslint --fix .", "test": "mocha""#, "test: mocha; lint: eslint ."),
+        (r#""test": "npm run lint && jest", "lint": "eslint .""#, "test: jest; lint: npm run lint"),
+        (r#""lint": "tsc --noEmit && eslint src""#, "lint: eslint src; types: tsc --noEmit"),
+        (r#""lint": "npm run format:check", "format:check": "prettier -c .""#, "format: npm run format:check"),
+        (r#""test": "xo && c8 ava && c8 report""#, "test: c8 ava && c8 report; lint: xo"),
+        (r#""test": "tsc && eslint . && mocha""#, "test: npm run test"),
+        (r#""test": "cd a && eslint . && mocha""#, "test: npm run test"),
+        (r#""test": "eslint . && mocha -g 'a && b'""#, "test: npm run test"),
+    ] {
+        assert_eq!(checks(&[("package.json", &format!(r#"{{"scripts": {{{scripts}}}}}"#))]).join("; "), expected);
+    }
+    let member = r#"{"scripts": {"test": "xo && ava"}}"#;
+    let files = [("package.json", r#"{"workspaces": ["p/*"]}"#), ("p/a/package.json", member)];
+    let config = Config::parse(&draft_of(&files).text).unwrap();
+    assert_eq!(checks(&files), ["test: ava", "lint: xo"]);
+    assert!(config.checks.values().all(|check| check.each.is_some()));
+}
+
+#[test]
+fn packages_that_import_built_files_are_built_first() {
+    let files = [
+        ("package.json", r#"{"workspaces": ["p/*"], "scripts": {"compile": "tsc -b"}}"#),
+        ("p/a/package.json", r#"{"name": "a", "main": "lib/a.js", "scripts": {"compile": "tsc"}}"#),
+        ("p/b/package.json", r#"{"name": "b", "dependencies": {"a": "*"}, "scripts": {"test": "mocha"}}"#),
+    ];
+    assert_eq!(Config::parse(&draft_of(&files).text).unwrap().checks["test"].needs, ["build"]);
 }
 
 #[test]

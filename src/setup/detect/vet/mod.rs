@@ -93,6 +93,12 @@ impl<'a> Vetter<'a> {
         if self.does_work { Ok(vetted) } else { Err(Hazard::ChecksNothing) }
     }
 
+    /// A part of a script, to be run on its own.
+    pub fn step(&mut self, dir: &str, command: &str) -> Vetted {
+        let vetted = self.shell(dir, command)?;
+        if self.does_work { Ok(vetted) } else { Err(Hazard::ChecksNothing) }
+    }
+
     /// A target of the Makefile or justfile in `dir`. Its recipes cannot be mended from outside.
     pub fn checking_target(&mut self, dir: &str, runner: Runner, name: &str) -> Result<(), Hazard> {
         self.target(dir, runner, Some(name))?;

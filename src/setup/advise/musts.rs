@@ -56,7 +56,7 @@ fn read_from(sentence: &Sentence, start: usize, scope: &[String]) -> Vec<Demand>
         }
     }
     cursor.skip("first|locally|from the root|from the repo root|from the repository root|from the project root");
-    let is_plain = cursor.at_clause_end() || (has_aside && cursor.take("don't|do not|never|no|it|this|ci")) || cursor.take("to verify|to ensure|to check|to catch|to make sure|to confirm|to validate|and fix|and make sure|and ensure|and confirm|and verify|because|so");
+    let is_plain = cursor.take("with zero|with no|with 0|without errors|cleanly") || cursor.at_clause_end() || (has_aside && cursor.take("don't|do not|never|no|it|this|ci|must")) || cursor.take("to verify|to ensure|to check|to catch|to make sure|to confirm|to validate|and fix|and make sure|and ensure|and confirm|and verify|because|so");
     if !is_plain
         || !reading.is_required
         || sentence.has("unless|except|optional|optionally|if possible|if needed|if applicable|relevant|affected")
@@ -179,7 +179,7 @@ impl Reading {
             Some(None)
         });
         let must_pass = ahead.take(
-            "must pass|should pass|must always pass|must succeed|must be green|must be clean|has to pass|must all pass",
+            "must pass|must compile|should pass|must always pass|must succeed|must be green|must be clean|has to pass|must all pass",
         );
         let _ = must_pass || ahead.take("passes|pass|succeeds");
         let is_listed = self.is_required && cursor.rest.first().is_some_and(|first| first.is_code);

@@ -39,9 +39,10 @@ pub fn read(survey: &Survey, sentence: &Sentence, before: &[Sentence], after: &[
         if start == 0 && bare.take("no") {
             demands.extend(git_habit(bare).into_iter().flatten().map(Demand::NoRun));
         }
-        if cursor.take(NEGATIONS) && !has_setting(&sentence.tokens[..start]) {
+        let opening = &sentence.tokens[..start];
+        if cursor.take(NEGATIONS) && !has_setting(opening) && !is_choice_of_means(opening, cursor) {
             let earlier: Vec<Token> =
-                before.iter().flat_map(|earlier| &earlier.tokens).chain(&sentence.tokens[..start]).cloned().collect();
+                before.iter().flat_map(|earlier| &earlier.tokens).chain(opening).cloned().collect();
             demands.extend(reader.forbidden(cursor, &earlier).unwrap_or_default());
         }
     }
@@ -62,6 +63,12 @@ fn is_only_in_reason(sentence: &Sentence) -> bool {
 /// Whether the words before a rule tie it to a situation, as "In production, …" does.
 fn has_setting(before: &[Token]) -> bool {
     before.first().is_some_and(|first| is_one_of(&first.word, "in on for at after before inside within once from"))
+}
+
+/// "Revert it with the editor, never `git checkout`" rules the command out for one purpose only.
+fn is_choice_of_means(before: &[Token], mut after: Cursor) -> bool {
+    let names_means = before.iter().any(|token| is_one_of(&token.word, "with via through using by"));
+    names_means && before.last().is_some_and(|last| last.word == ",") && after.command().is_some()
 }
 
 struct Reader<'a> {

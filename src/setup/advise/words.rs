@@ -150,7 +150,10 @@ impl Sentence {
     /// The code in it that is a command.
     pub fn commands(&self) -> impl Iterator<Item = &str> {
         let is_run = |at: usize| {
-            at > 0 && is_one_of(&self.tokens[at - 1].word, "run use via") && self.tokens[at].text.contains(' ')
+            at > 0
+                && is_one_of(&self.tokens[at - 1].word, "run rerun re-run use via by with")
+                && self.tokens[at].text.contains(' ')
+                && self.tokens[at].text.starts_with(char::is_lowercase)
         };
         let found = self
             .tokens

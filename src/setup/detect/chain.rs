@@ -47,9 +47,10 @@ fn flatten(scripts: &Value, name: &str, depth: usize) -> Option<Vec<Step>> {
         let called = called_script(&words).filter(|called| depth < MAX_DEPTH && scripts[*called].is_string());
         let inner = called.and_then(|called| flatten(scripts, called, depth + 1));
         match inner.filter(|inner| inner.iter().all(|step| step.role.is_some())) {
-            Some(inner) if inner.len() > 1 => steps.extend(inner),
-            Some(mut inner) => steps.push(Step { command, ..inner.pop()? }),
-            None => steps.push(Step { body: command.clone(), command, role: role_of(&words) }),
+            // Arguments would go to the last of its steps alone.
+            Some(inner) if inner.len() > 1 && !words.contains(&"--") => steps.extend(inner),
+            Some(mut inner) if inner.len() == 1 => steps.push(Step { command, ..inner.pop()? }),
+            _ => steps.push(Step { body: command.clone(), command, role: role_of(&words) }),
         }
         if steps.len() > MAX_STEPS {
             return None;
@@ -59,7 +60,7 @@ fn flatten(scripts: &Value, name: &str, depth: usize) -> Option<Vec<Step>> {
 }
 
 fn called_script<'a>(words: &[&'a str]) -> Option<&'a str> {
-    match words {
+    match words.split(|word| *word == "--").next()? {
         ["npm" | "pnpm" | "yarn" | "bun", "run", name] | ["pnpm" | "yarn", name] | ["npm", name @ "test"] => Some(name),
         _ => None,
     }

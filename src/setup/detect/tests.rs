@@ -89,6 +89,7 @@ fn a_chain_becomes_a_check_for_each_step_that_stands_alone() {
         (r#""test": "npm run lint && jest", "lint": "eslint .""#, "test: jest; lint: npm run lint"),
         (r#""lint": "tsc --noEmit && eslint src""#, "lint: eslint src; types: tsc --noEmit"),
         (r#""lint": "npm run format:check", "format:check": "prettier -c .""#, "format: npm run format:check"),
+        (r#""test": "npm run p -- -c && ava", "p": "prettier .""#, "test: ava; format: npm run p -- -c"),
         (r#""test": "xo && c8 ava && c8 report""#, "test: c8 ava && c8 report; lint: xo"),
         (r#""test": "tsc && eslint . && mocha""#, "test: npm run test"),
         (r#""test": "cd a && eslint . && mocha""#, "test: npm run test"),

@@ -9,6 +9,8 @@ use crate::setup::hooks::Change;
 use crate::text;
 
 const MOST_JUDGEMENTS: usize = 10;
+const NAME_THE_GENERATOR: &str =
+    "# Put the command that writes them under [protect.generators], or its output blocks the stop.";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,7 +52,10 @@ fn show_rules(advice: &Advice) -> Result<()> {
     let (mut enforceable, mut enforced, mut unfit, mut judgements) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for rule in &advice.rules {
         match &rule.standing {
-            Standing::Enforceable(measures) => enforceable.push(entry(rule, &advise::amend("", measures)?)),
+            Standing::Enforceable(measures) => {
+                let note = if rule.lacks_generator() { NAME_THE_GENERATOR } else { "" };
+                enforceable.push(entry(rule, &(advise::amend("", measures)? + note)));
+            }
             Standing::Enforced(setting) => enforced.push(entry(rule, &format!("already enforced by {setting}"))),
             Standing::Unfit(reason) => unfit.push(entry(rule, reason)),
             Standing::Judgement => judgements.push(entry(rule, "")),

@@ -68,6 +68,16 @@ enum Demand {
     Changelog(String),
 }
 
+impl Rule {
+    /// Its files are written by a tool that it does not name, whose next run would count as an edit.
+    pub fn lacks_generator(&self) -> bool {
+        let Standing::Enforceable(measures) = &self.standing else { return false };
+        let text = self.text.to_lowercase();
+        ["generat", "manually", "by hand", "hand-edit"].iter().any(|mark| text.contains(mark))
+            && measures.iter().all(Measure::forbids_edits)
+    }
+}
+
 impl Advice {
     pub fn measures(&self) -> impl Iterator<Item = &Measure> {
         self.rules.iter().flat_map(|rule| match &rule.standing {
@@ -104,6 +114,8 @@ fn demands(survey: &Survey, passage: &Passage, scope: &[String]) -> Vec<(Sentenc
     for (index, sentence) in sentences.iter().enumerate() {
         let read = |sentence: &Sentence| {
             let mut demands = nevers::read(survey, sentence, &sentences[..index], &sentences[index + 1..]);
+            // A ban cannot be limited to the work on some files.
+            demands.retain(|demand| scope.is_empty() || !matches!(demand, Demand::NoRun(_)));
             demands.extend(musts::read(sentence, scope));
             demands
         };

@@ -4,7 +4,7 @@ use super::Demand;
 use super::words::{Cursor, Sentence, Token, is_command};
 use crate::setup::detect::is_one_of;
 
-const OPENERS: &str = "important|critical|mandatory|required|you|please|agents|claude|immediately|also|then|:|,|—";
+const OPENERS: &str = "important|critical|mandatory|required|you|please|agents|claude|immediately|also|then|all of these must pass|all of the following must pass|:|,|—";
 const OBLIGATIONS: &str =
     "always|must|must always|should always|make sure to|make sure you|be sure to|remember to|need to";
 const ENDINGS: &str = "commit|commits|committing|push|pushing|finish|finishing|done|complete|completing|completion|submit|submitting|\
@@ -55,9 +55,13 @@ fn read_from(sentence: &Sentence, start: usize, scope: &[String]) -> Vec<Demand>
             break;
         }
     }
-    cursor.skip("first|locally|from the root|from the repo root|from the repository root|from the project root");
+    cursor
+        .skip("first|manually|locally|from the root|from the repo root|from the repository root|from the project root");
     let is_plain = cursor.take("with zero|with no|with 0|without errors|cleanly") || cursor.at_clause_end() || (has_aside && cursor.take("don't|do not|never|no|it|this|ci|must")) || cursor.take("to verify|to ensure|to check|to catch|to make sure|to confirm|to validate|and fix|and make sure|and ensure|and confirm|and verify|because|so");
+    let mut aside = cursor.rest.iter().take_while(|token| !is_one_of(&token.word, ") ;"));
+    let is_hedged = cursor.at_clause_end() && aside.any(|token| is_one_of(&token.word, "if only where"));
     if !is_plain
+        || is_hedged
         || !reading.is_required
         || sentence.has("unless|except|optional|optionally|if possible|if needed|if applicable|relevant|affected")
     {
@@ -151,7 +155,7 @@ impl Reading {
             return log.is_some();
         }
         let has_verb = ({ ahead }.take("typecheck|type-check") && self.is_required)
-            || ahead.take("run|running|do|execute|pass|verify with|ensure|make sure|ensure that");
+            || ahead.take("run|running|do|execute|pass|verify with|ensure|confirm|make sure|ensure that");
         ahead.skip("these|the following|all of|commands|checks|in order|in sequence|:|both");
         let mut known = Vec::new();
         let commands = ahead.list(|item| {
@@ -181,7 +185,7 @@ impl Reading {
         let must_pass = ahead.take(
             "must pass|must compile|should pass|must always pass|must succeed|must be green|must be clean|has to pass|must all pass",
         );
-        let _ = must_pass || ahead.take("passes|pass|succeeds");
+        let _ = must_pass || ahead.take("passes|pass|succeeds|succeed");
         let is_listed = self.is_required && cursor.rest.first().is_some_and(|first| first.is_code);
         if commands.is_empty() || !(has_verb || must_pass || is_listed) {
             // In "run these before committing: …" the commands come later.

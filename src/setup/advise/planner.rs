@@ -16,8 +16,13 @@ const LAUNCHERS: &str =
 /// Up to this size, a rule may be about a file that is yet to come.
 const FILES_IN_A_NEW_PROJECT: usize = 50;
 /// Programs that work only in a folder with one of these files.
-const MANIFESTS: [(&str, &[&str]); 3] =
-    [("npm pnpm yarn bun", &["package.json"]), ("cargo", &["Cargo.toml"]), ("go", &["go.mod", "go.work"])];
+const MANIFESTS: [(&str, &[&str]); 5] = [
+    ("npm pnpm yarn bun", &["package.json"]),
+    ("cargo", &["Cargo.toml"]),
+    ("go", &["go.mod", "go.work"]),
+    ("uv poetry", &["pyproject.toml"]),
+    ("make", &["Makefile", "makefile", "GNUmakefile"]),
+];
 /// Lock files, and the programs that rightly rewrite them.
 const LOCK_FILES: [(&str, &str); 9] = [
     ("package-lock.json", "npm"),

@@ -80,6 +80,10 @@ fn conditions_descriptions_and_matters_of_taste_do_not() {
         "Run `make test` before a release.",
         "Run `make test` after changes to the schema.",
         "Never commit without asking.",
+        "Never modify files in ~/.config/app/",
+        "Before finishing: `make test` passes (backend, if tests exist)",
+        "Always use `uv run` — never bare `python` or `pytest`",
+        "---\npaths: ['ui/**']\n---\nNever run `make build`.",
         "Undo it with the editor, never `git checkout`.",
         "No force push is needed.",
         "Always prefer small functions.",
@@ -92,6 +96,16 @@ fn conditions_descriptions_and_matters_of_taste_do_not() {
     ] {
         assert_eq!(proposed(instructions), "", "{instructions}");
     }
+}
+
+#[test]
+fn a_generator_is_asked_for_only_where_one_is_missing() {
+    let scratch = tempfile::tempdir().unwrap();
+    let root = scratch.path().canonicalize().unwrap();
+    let rules = "- Never edit `a/` by hand.\n- Never edit `b/` by hand; run `make gen`.\n- Never edit `c/`.";
+    fs::write(root.join("CLAUDE.md"), rules).unwrap();
+    let advice = advise(&root, &Config::default()).unwrap();
+    assert_eq!(advice.rules.iter().map(Rule::lacks_generator).collect::<Vec<_>>(), [true, false, false]);
 }
 
 #[test]

@@ -94,7 +94,7 @@ fn tokens(piece: &str) -> Vec<Token> {
     if is_one_of(piece, "- -- — ->") {
         return vec![token("—")];
     }
-    let is_inner = |c: char| c.is_alphanumeric() || "/*_-+&@<>".contains(c);
+    let is_inner = |c: char| c.is_alphanumeric() || "/*_-+&@<>~".contains(c);
     let end = piece.trim_end_matches(|c| !is_inner(c)).len();
     let start = end - piece[..end].trim_start_matches(|c| !is_inner(c) && c != '.').len();
     let marks = |text: &str| text.matches([';', ':', '(', ')', '!', '.', ',', '?']).map(token).collect::<Vec<_>>();

@@ -189,7 +189,7 @@ impl Reader<'_> {
                 && command.starts_with(|c: char| c.is_ascii_lowercase())
                 && !command.contains(['(', '.']);
             // Without "run", an unquoted "make changes" or "mix styles" is plain English.
-            let is_spelled = command.contains(' ') && (is_run || command.starts_with("git ") || command.contains(" -"));
+            let is_spelled = command.contains(' ') && (is_run || is_git_call(&command) || command.contains(" -"));
             let is_clear = is_quoted || is_spelled || is_one_of(&command, PACKAGE_MANAGERS) || command == "sudo";
             (is_clear && (is_command(&command) || is_program)).then_some(command)
         });
@@ -214,6 +214,13 @@ impl Reader<'_> {
             .filter(|command| !command.split([' ', '.']).any(|word| is_one_of(word, "script foo file")));
         (!commands.is_empty() && ends(cursor)).then(|| plain.map(String::from).collect())
     }
+}
+
+/// "git stash" is one, and "git worktrees" is not.
+fn is_git_call(words: &str) -> bool {
+    let verbs =
+        "add commit push pull merge rebase reset revert checkout switch restore stash clean tag config worktree";
+    words.strip_prefix("git ").and_then(|rest| rest.split(' ').next()).is_some_and(|verb| is_one_of(verb, verbs))
 }
 
 /// Whether nothing narrows the rule that was just read.

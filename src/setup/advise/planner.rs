@@ -24,7 +24,7 @@ const MANIFESTS: [(&str, &[&str]); 5] = [
     ("make", &["Makefile", "makefile", "GNUmakefile"]),
 ];
 /// Lock files, and the programs that rightly rewrite them.
-const LOCK_FILES: [(&str, &str); 9] = [
+const LOCK_FILES: [(&str, &str); 10] = [
     ("package-lock.json", "npm"),
     ("pnpm-lock.yaml", "pnpm"),
     ("yarn.lock", "yarn"),
@@ -32,6 +32,7 @@ const LOCK_FILES: [(&str, &str); 9] = [
     ("Cargo.lock", "cargo"),
     ("uv.lock", "uv"),
     ("poetry.lock", "poetry"),
+    ("go.mod", "go"),
     ("go.sum", "go"),
     ("composer.lock", "composer"),
 ];
@@ -72,7 +73,8 @@ impl<'a> Planner<'a> {
             Demand::NoEdit { path, mut generators } => {
                 generators.retain(|command| !command.contains(['<', '&', '|', ';']));
                 if let Some((_, program)) = LOCK_FILES.iter().find(|(name, _)| path.ends_with(name)) {
-                    generators = vec![program.to_string()];
+                    generators.retain(|command| command.starts_with("make "));
+                    generators.push(program.to_string());
                 }
                 self.protect_path("no_edit", &protect.no_edit, &path, &generators)
             }

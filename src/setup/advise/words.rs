@@ -76,6 +76,7 @@ pub fn sentences(text: &str) -> Vec<Sentence> {
             }
             sentence.tokens.extend(tokens(piece.trim()));
             if piece.trim_end().trim_end_matches([')', '"']).ends_with(['.', '!', '?'])
+                && !piece.trim_end().ends_with("/...")
                 && !piece.contains("e.g")
                 && !piece.contains("i.e")
             {
@@ -96,6 +97,8 @@ fn tokens(piece: &str) -> Vec<Token> {
     }
     let is_inner = |c: char| c.is_alphanumeric() || "/*_-+&@<>~".contains(c);
     let end = piece.trim_end_matches(|c| !is_inner(c)).len();
+    // The dots of Go's `./...` are no full stop.
+    let end = if piece[..end].ends_with('/') && piece[end..].starts_with("...") { end + 3 } else { end };
     let start = end - piece[..end].trim_start_matches(|c| !is_inner(c) && c != '.').len();
     let marks = |text: &str| text.matches([';', ':', '(', ')', '!', '.', ',', '?']).map(token).collect::<Vec<_>>();
     [

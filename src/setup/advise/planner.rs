@@ -16,10 +16,11 @@ const LAUNCHERS: &str =
 /// Up to this size, a rule may be about a file that is yet to come.
 const FILES_IN_A_NEW_PROJECT: usize = 50;
 /// Programs that work only in a folder with one of these files.
-const MANIFESTS: [(&str, &[&str]); 5] = [
+const MANIFESTS: [(&str, &[&str]); 6] = [
     ("npm pnpm yarn bun", &["package.json"]),
     ("cargo", &["Cargo.toml"]),
     ("go", &["go.mod", "go.work"]),
+    ("terraform", &["main.tf"]),
     ("uv poetry", &["pyproject.toml"]),
     ("make", &["Makefile", "makefile", "GNUmakefile"]),
 ];
@@ -117,7 +118,7 @@ impl<'a> Planner<'a> {
         let path =
             path.strip_suffix("/*").or(path.strip_suffix("/**")).map_or(path.to_owned(), |folder| format!("{folder}/"));
         let is_folder = path.ends_with('/') || self.survey.root.join(path.trim_start_matches('/')).is_dir();
-        let glob = if is_folder { format!("{}/**", path.trim_end_matches('/')) } else { path };
+        let glob = if is_folder { format!("{}/**", path.trim_end_matches('/').trim_end_matches("/**")) } else { path };
         let is_used = |glob: &str| {
             Globs::new([glob]).is_ok_and(|globs| self.survey.files_under("").any(|file| globs.matches(file)))
         };

@@ -170,7 +170,8 @@ impl Sentence {
 pub fn is_command(code: &str) -> bool {
     let program = code.split(' ').find(|word| !word.contains('=') && !word.is_empty()).unwrap_or_default();
     is_one_of(program, PROGRAMS)
-        || (program.starts_with("./") && !program.ends_with('/'))
+        || (program.starts_with("./")
+            && !["/", ".md", ".json", ".toml", ".yml", ".yaml", ".txt"].iter().any(|end| program.ends_with(end)))
         || (program == "cd" && code.contains("&&"))
 }
 

@@ -90,6 +90,11 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Its name in the config, without the package.
+    pub fn check_name(&self) -> &str {
+        self.name.split_once('@').map_or(&self.name, |(name, _)| name)
+    }
+
     /// The runner fills in the name, kind, reason and time.
     pub fn passed() -> Self {
         Self { status: Status::Passed, ..Self::default() }

@@ -146,7 +146,7 @@ impl Check {
     /// Whether a change to `path` calls for the check and voids its cached pass.
     pub fn depends_on(&self, path: &str) -> bool {
         // A new ignore rule may be hiding a new file.
-        let is_ignore_rule = self.run.is_some() && path.rsplit('/').next() == Some(".gitignore");
+        let is_ignore_rule = self.run.is_some() && crate::text::file_name(path) == ".gitignore";
         is_ignore_rule
             || self.covers(path)
             || self.extra_inputs.matches(path)

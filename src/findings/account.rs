@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::excerpt::excerpt;
 use super::steady::pattern;
 use super::{Counts, FEEDBACK_BYTES, Finding, FindingKind, Reading};
-use crate::text::{clip, file_name};
+use crate::text::clip;
 
 /// Fewer findings than this are each shown in their own right, however alike.
 const SMALLEST_GROUP: usize = 4;
@@ -200,11 +200,7 @@ fn offer(group: usize, members: &[&Finding], width: usize, pieces: &mut Vec<Piec
 fn heading(finding: &Finding, width: usize) -> String {
     let mut text = match finding.kind {
         FindingKind::Test => {
-            // The id often holds the path already.
-            let place = finding.place().map(|place| match &finding.path {
-                Some(path) if finding.id.contains(path) => file_name(&place).to_owned(),
-                _ => place,
-            });
+            let place = finding.place();
             let place = place.filter(|place| !finding.id.contains(place)).map(|place| format!(" ({place})"));
             format!("{}{}\n  {}", clip(&finding.id, width), place.unwrap_or_default(), clip(&finding.message, width))
         }

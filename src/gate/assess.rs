@@ -126,9 +126,7 @@ impl Gate {
             assessment.outcomes.push(one.run.outcome);
         }
         assessment.outcomes.extend(plan.settled.iter().cloned());
-        assessment.outcomes.sort_by_key(|outcome| {
-            outcome.name.split('@').next().and_then(|name| self.config.checks.get_index_of(name))
-        });
+        assessment.outcomes.sort_by_key(|outcome| self.config.checks.get_index_of(outcome.check_name()));
         assessment.outcomes.extend(built_in);
         if let Some(fault) = &self.config_fault {
             // The person left it so, and the agent may not mend it.

@@ -168,8 +168,13 @@ impl Gate {
     }
 
     fn old_failures(&self, session: &Session, outcomes: &[Outcome]) -> Option<String> {
-        let is_old =
-            |outcome: &&Outcome| !session.left_red.contains_key(&outcome.name) && self.config.gate.mode != Mode::Strict;
+        // What a check of changed files says of all the others is nobody's task.
+        let is_whole = |name: &str| self.config.checks.get(name).is_some_and(|check| !check.takes_files());
+        let is_old = |outcome: &&Outcome| {
+            is_whole(outcome.check_name())
+                && !session.left_red.contains_key(&outcome.name)
+                && self.config.gate.mode != Mode::Strict
+        };
         words::old_failures(&outcomes.iter().filter(is_old).collect::<Vec<_>>())
     }
 }

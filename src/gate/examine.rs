@@ -163,7 +163,7 @@ impl Gate {
     /// Puts a run of a test check on record if it reproduces a bug in this turn's unfixed source.
     pub(super) fn note_red_runs(&self, sitting: &Sitting, outcomes: &[Outcome], is_own: impl Fn(&str) -> bool) {
         let is_relied_on = |outcome: &&Outcome| {
-            self.config.checks.values().any(|check| check.repro.as_deref() == outcome.name.split('@').next())
+            self.config.checks.values().any(|check| check.repro.as_deref() == Some(outcome.check_name()))
         };
         for outcome in outcomes.iter().filter(|outcome| outcome.status == Status::Failed).filter(is_relied_on) {
             let Ok(mut change) = self.tree.change(&sitting.session.turn_start, &sitting.now.snapshot, self.no_read())

@@ -26,8 +26,17 @@ impl Gate {
             check.kind() == Kind::Sections
                 && check.tasks.as_ref().is_some_and(|tasks| tasks.is_match(&sitting.session.prompt))
         });
-        let is_due =
-            has_changed || is_mid_loop || owes_report || goal.is_some() || sitting.member(LEAD).stuck.is_some();
+        // The lead may have undone what an agent left red, and the record must not end on that.
+        let was_left_red = sitting.session.agents.values().any(|member| {
+            member.state == MemberState::GaveUp
+                && member.gated_at > turn_start.taken_at.max(sitting.member(LEAD).gated_at)
+        });
+        let is_due = has_changed
+            || is_mid_loop
+            || was_left_red
+            || owes_report
+            || goal.is_some()
+            || sitting.member(LEAD).stuck.is_some();
         if event.planning && has_changed {
             return Ok(Answer::default());
         }

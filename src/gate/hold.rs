@@ -1,5 +1,6 @@
 //! Holds an agent at its gate: runs it, enters the result in the session and the record, and answers.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::decision::{self, Decision};
@@ -7,7 +8,7 @@ use super::examine::{Examination, Manner};
 use super::sitting::Sitting;
 use super::subject::Subject;
 use super::{Gate, person};
-use crate::checks::Status;
+use crate::checks::{Outcome, Status};
 use crate::config::{Kind, Moment};
 use crate::error::Result;
 use crate::host::{Answer, Event, Ruling};
@@ -113,6 +114,24 @@ impl Gate {
         let (run, moment) = (&mut examination.run, subject.moment());
         (run.ending, run.stuck) = (decision.ending, decision.stuck.clone());
         if decision.ending == GateEnding::Blocked {
+            let has_fix = |check: &&Outcome| {
+                check.status == Status::Failed
+                    && self.config.checks.get(check.check_name()).is_some_and(|table| table.fix.is_some())
+            };
+            let fixable: BTreeSet<&str> = run.checks.iter().filter(has_fix).map(Outcome::check_name).collect();
+            if !fixable.is_empty() {
+                examination.remarks.push(format!(
+                    "`donegate check --fix {}` may mend some of this.",
+                    Vec::from_iter(fixable).join(" ")
+                ));
+            }
+            if decision.blocks > 0
+                && run.mended.is_empty()
+                && moment != Moment::Plan
+                && run.checks.iter().all(|check| check.kind != Kind::Sections)
+            {
+                examination.remarks.push("No file has changed since you were last sent back.".into());
+            }
             let feedback = words::feedback(moment, &run.checks, &examination.remarks);
             run.feedback = Some(feedback.clone());
             return Answer { ruling: Ruling::Block(feedback), ..Answer::default() };

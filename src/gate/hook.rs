@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::{Gate, background, lifecycle, person, standing};
-use crate::checks::command::CHECKING_VARIABLE;
+use crate::checks::command;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::host::{self, Agent, Answer, Event, Happening, Host, Reply, Ruling};
+use crate::judge::JUDGE_VARIABLE;
 use crate::setup::trust;
 use crate::store::session::SessionDir;
 use crate::tree::{Repo, watch};
@@ -15,7 +16,7 @@ use crate::verdict::words::PREFIX;
 
 /// `named` is the host whose settings called us; `user_wide` says that they are not the project's.
 pub fn respond(named: Host, user_wide: bool, payload: &[u8]) -> Reply {
-    if std::env::var_os("DONEGATE_JUDGE").is_some() {
+    if std::env::var_os(JUDGE_VARIABLE).is_some() {
         return Reply::default();
     }
     let incoming = match catch_unwind(|| host::decode(named, payload)) {
@@ -29,7 +30,7 @@ pub fn respond(named: Host, user_wide: bool, payload: &[u8]) -> Reply {
         return Reply::default();
     };
     // A check that starts an agent here would wait for its own turn.
-    if std::env::var_os(CHECKING_VARIABLE).is_some_and(|root| root == repo.root) {
+    if command::is_inside_a_check(&repo.root) {
         return Reply::default();
     }
     let answered = catch_unwind(AssertUnwindSafe(|| answer(repo.clone(), &with_known_id(&repo, event))))
@@ -91,8 +92,9 @@ fn answer(repo: Repo, event: &Event) -> Result<Answer> {
         Err(error) => (Config::salvage(&source), Some(error)),
     };
     let mut gate = Gate::new(repo, config);
-    if is_gate && !matches!(event.what, TaskCompleted { .. }) || matches!(event.what, Prompt { from_person: true, .. })
-    {
+    let is_between_turns =
+        matches!(event.what, Stop(_) | SubagentStop(_) | TeammateIdle | Prompt { from_person: true, .. });
+    if is_between_turns {
         gate.close_calls(event);
     }
     if is_first || matches!(event.what, SessionStart(_)) {

@@ -56,25 +56,17 @@ impl Runner<'_> {
         if scripts.is_empty() {
             return Run { outcome: Outcome::skipped("no file is left for {files}"), ..Run::default() };
         }
-        let root = &self.gate.repo().root;
-        let stamp = |path: &String| platform::stamp(&root.join(path));
-        let owed: Vec<_> =
-            self.gate.reports_owed_by(job.check_name).into_iter().map(|path| (stamp(&path), path)).collect();
+        let owed = self.gate.reports_owed_by(job.check_name);
+        let stamps: Vec<_> = owed.iter().map(|path| platform::stamp(&self.gate.repo().root.join(path))).collect();
         let mut stdout = check.expect.as_ref().map(|_| Vec::new());
         let mut reports = BTreeMap::new();
         let mut outcome = self.gate.with_command(check, &job.dir, &stem, self.deadline, |command| {
             let mut outcome = command.run(&scripts, stdout.as_mut());
             // Before any retry, which would leave a report of the failed tests alone.
-            for (index, (_, path)) in owed.iter().enumerate().filter(|(_, (before, path))| {
-                stamp(path).is_some_and(|now| Some(now) != *before && now.1 <= coverage::MAX_REPORT_BYTES as u64)
-            }) {
-                let copy = format!("{stem}-{index}.coverage");
-                if fs::read(root.join(path))
-                    .is_ok_and(|bytes| files::write(&command.log_dir.join(&copy), &bytes).is_ok())
-                {
-                    reports.insert(path.clone(), copy);
-                }
-            }
+            let written = owed.iter().zip(&stamps).enumerate();
+            reports.extend(written.filter_map(|(index, (path, before))| {
+                Some((path.clone(), keep_report(command, path, *before, index)?))
+            }));
             if self.origin != Origin::Baseline && stdout.is_none() {
                 command.retry(&scripts, &mut outcome, is_settled);
             }
@@ -91,37 +83,20 @@ impl Runner<'_> {
     /// The part of a job that looks at the change, and so is never cached. `run` is its own so far.
     pub fn evaluate(&self, job: &Job, run: &mut Run, done: &[(&Job, &Done)]) {
         let (check, began) = (job.check, Instant::now());
-        let stem = || logs::new_stem(&job.name);
-        let outcome = match check.kind() {
-            Kind::Coverage => self.coverage(job, run, done),
-            Kind::Screenshot if check.screenshot.as_ref().is_some_and(|page| page.serve.is_none()) => {
-                self.execute(job, |_| true).outcome
+        let outcome = match check {
+            Check { coverage: Some(_), .. } => self.coverage(job, run, done),
+            Check { screenshot: Some(page), .. } if page.serve.is_none() => self.execute(job, |_| true).outcome,
+            Check { sections: Some(_), .. } => self.sections(check),
+            Check { require_change: Some(files), .. } => {
+                require_change::evaluate(check, files, self.change, self.brief.spent_entries)
             }
-            Kind::Sections => self.sections(check),
-            _ => match (&check.require_change, &check.repro, &check.review) {
-                (Some(files), ..) => require_change::evaluate(check, files, self.change, self.brief.spent_entries),
-                (_, Some(_), _) if !repro::is_called_for(self.change, self.brief.this_turn) => {
-                    Outcome::skipped("no source file changed")
-                }
-                (_, Some(test), _) => {
-                    let runs: Vec<&Outcome> = done
-                        .iter()
-                        .filter(|(job, _)| job.check_name == test)
-                        .map(|(_, one)| &one.run.outcome)
-                        .collect();
-                    repro::evaluate(test, &self.brief.memory_dir, self.brief.since, self.change, &runs, |text| {
-                        self.gate.mask(text)
-                    })
-                }
-                (.., Some(spec)) => {
-                    let commands = done.iter().filter(|(job, _)| job.check.kind() != Kind::Review);
-                    let results: Vec<Outcome> = commands
-                        .map(|(job, one)| Outcome { name: job.name.clone(), ..one.run.outcome.clone() })
-                        .collect();
-                    self.with_context(check, &stem(), |context| review::run(spec, &results, context))
-                }
-                _ => return,
-            },
+            Check { repro: Some(test), .. } => self.repro(test, done),
+            Check { review: Some(spec), .. } => {
+                let commands = done.iter().filter(|(job, _)| job.check.kind() != Kind::Review);
+                let results: Vec<Outcome> = commands.map(|(_, one)| one.run.outcome.clone()).collect();
+                self.with_context(check, &logs::new_stem(&job.name), |context| review::run(spec, &results, context))
+            }
+            _ => return,
         };
         let own = std::mem::take(&mut run.outcome);
         let duration_ms = own.duration_ms + began.elapsed().as_millis() as u64;
@@ -154,6 +129,15 @@ impl Runner<'_> {
         self.with_context(job.check, &logs::new_stem(&job.name), |context| {
             coverage::evaluate(job.check, spec, &report, &writer.dir, context)
         })
+    }
+
+    fn repro(&self, test: &str, done: &[(&Job, &Done)]) -> Outcome {
+        if !repro::is_called_for(self.change, self.brief.this_turn) {
+            return Outcome::skipped("no source file changed");
+        }
+        let runs: Vec<&Outcome> =
+            done.iter().filter(|(job, _)| job.check_name == test).map(|(_, one)| &one.run.outcome).collect();
+        repro::evaluate(test, &self.brief.memory_dir, self.brief.since, self.change, &runs, |text| self.gate.mask(text))
     }
 
     fn sections(&self, check: &Check) -> Outcome {
@@ -227,6 +211,13 @@ impl Gate {
             secrets: &|| self.secrets(),
         })
     }
+}
+
+/// Copies a coverage report to the log folder if it no longer has the stamp that it had `before` the run.
+fn keep_report(command: &Command, path: &str, before: Option<(u64, u64, u64)>, index: usize) -> Option<String> {
+    let (file, copy) = (command.root.join(path), format!("{}-{index}.coverage", command.file_stem));
+    platform::stamp(&file).filter(|now| Some(*now) != before && now.1 <= coverage::MAX_REPORT_BYTES as u64)?;
+    files::write(&command.log_dir.join(&copy), &fs::read(file).ok()?).ok().map(|()| copy)
 }
 
 /// `judged` as the result, with what `ran` knows of the command behind it.

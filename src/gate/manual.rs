@@ -9,7 +9,7 @@ use super::observe::Observed;
 use super::runner::{Past, Progress};
 use super::subject::Subject;
 use super::{Gate, caller, decision, standing};
-use crate::checks::command::{self, CHECKING_VARIABLE};
+use crate::checks::command;
 use crate::checks::{Outcome, Status, protect};
 use crate::config::{Check, Config, Kind, Moment, Review, Tier};
 use crate::error::{Error, Result};
@@ -40,7 +40,7 @@ pub struct Request {
 type Watching<'a> = &'a (dyn Fn(Progress) + Sync);
 
 pub fn check(repo: Repo, request: &Request, progress: Watching) -> Result<GateRun> {
-    if std::env::var_os(CHECKING_VARIABLE).is_some_and(|root| root == repo.root) {
+    if command::is_inside_a_check(&repo.root) {
         return Err(Error::usage("a check ran `donegate check`, which would wait for itself")
             .hint("have that check run the tools directly"));
     }

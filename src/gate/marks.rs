@@ -113,7 +113,7 @@ pub(super) fn programs(check: &Check, root: &Path, folder: &Path) -> Vec<PathBuf
         for word in words.filter(|word| !word.contains('=') && !word.starts_with(['-', '!'])).take(3) {
             let script = || Some(folder.join(word)).filter(|path| path.is_file());
             found.extend(which::which_in(word, Some(&search_path), folder).ok().or_else(script));
-            if !INTERPRETERS.contains(&word.rsplit('/').next().unwrap_or(word)) {
+            if !INTERPRETERS.contains(&text::file_name(word)) {
                 break;
             }
         }

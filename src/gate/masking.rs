@@ -2,21 +2,19 @@
 
 use super::Gate;
 use crate::checks::Outcome;
-use crate::secrets::Secrets;
+use crate::secrets::{self, Secrets};
 use crate::{platform, text};
 
 impl Gate {
     pub fn secrets(&self) -> &Secrets {
         self.secrets.get_or_init(|| {
-            let inherited = std::env::vars_os()
-                .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
             let declared = self.config.checks.values().flat_map(|check| check.env.clone());
             let texts = self
                 .tree
                 .find_anywhere(self.no_read())
                 .into_iter()
                 .filter_map(|path| text::read(&platform::path_in(&self.repo().root, &path)).ok());
-            Secrets::find(inherited.chain(declared), texts)
+            Secrets::find(secrets::environment().chain(declared), texts)
         })
     }
 

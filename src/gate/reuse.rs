@@ -17,6 +17,8 @@ use crate::{exec, files};
 /// A failure that another agent's gate has just seen is not run again for this long.
 const FRESH_FAILURE_NS: u64 = 5_000_000_000;
 
+const MAX_NOTED_INPUTS: usize = 500;
+
 impl<'a> Runner<'a> {
     /// Whether the job's result depends on its inputs alone.
     pub fn is_keyed(job: &Job) -> bool {
@@ -104,6 +106,12 @@ impl<'a> Runner<'a> {
         let mut run = Run { origin: self.origin.clone(), started_at, ..self.execute(job, |id| seen.contains(id)) };
         run.finished_at = files::now();
         (run.outcome.name, run.outcome.kind) = (job.name.clone(), job.check.kind());
+        if run.outcome.status == Status::Failed {
+            let inputs =
+                self.snapshot.uncommitted().filter(|(path, _)| !path.ends_with(".md") && self.keys.is_input(job, path));
+            run.uncommitted =
+                inputs.take(MAX_NOTED_INPUTS).map(|(path, content)| (path.to_owned(), content.to_owned())).collect();
+        }
         let inputs = self.inputs_of_run(job, &mut run).filter(|_| !exec::interrupted());
         let recorded = inputs.as_ref().and_then(|inputs| match inputs {
             Cow::Borrowed(_) => Some(keys.clone()),

@@ -89,6 +89,9 @@ impl<'a> Runner<'a> {
             let (job, outcome) = (&jobs[index], &mut one.run.outcome);
             (outcome.name, outcome.kind) = (job.name.clone(), job.check.kind());
             let elsewhere = if one.run.origin == Origin::Shared { ", says the shared cache" } else { "" };
+            if let Some(key) = one.whole_key.as_ref().filter(|_| outcome.cached) {
+                results::reaffirm(self.gate.repo(), &job.name, key);
+            }
             if outcome.status != Status::Skipped {
                 outcome.reason = if outcome.cached {
                     format!("{}; it has passed on these inputs{elsewhere}", job.reason)
@@ -237,12 +240,22 @@ impl<'a> Runner<'a> {
 
     /// The job's latest run from before the change.
     fn baseline(&self, index: usize) -> Option<Outcome> {
-        self.baseline_keys(index).iter().find_map(|key| self.earlier_run(index, key))
+        let is_of_kept_work = |run: &Run| {
+            self.past.start.is_none_or(|start| {
+                run.uncommitted.iter().all(|(path, content)| self.gate.tree.holds(start, path, content))
+            })
+        };
+        let runs = self
+            .baseline_keys(index)
+            .into_iter()
+            .enumerate()
+            .filter_map(|(rank, key)| Some((rank, self.earlier_run(index, &key)?)));
+        runs.filter(|(rank, run)| *rank == 0 || is_of_kept_work(run)).map(|(_, run)| run.outcome).next()
     }
 
     /// The same, only if the change is all that has happened since.
     pub fn exact_baseline(&self, index: usize) -> Option<Outcome> {
-        self.earlier_run(index, self.baseline_keys(index).first().filter(|_| self.past.is_exact)?)
+        Some(self.earlier_run(index, self.baseline_keys(index).first().filter(|_| self.past.is_exact)?)?.outcome)
     }
 
     fn baseline_keys(&self, index: usize) -> Vec<String> {
@@ -251,7 +264,7 @@ impl<'a> Runner<'a> {
         noted.or_else(|| Some(vec![self.keys.of(job, self.past.start?).ok()?.whole])).unwrap_or_default()
     }
 
-    fn earlier_run(&self, index: usize, key: &str) -> Option<Outcome> {
+    fn earlier_run(&self, index: usize, key: &str) -> Option<Run> {
         // Under the key that is about to run, the record may be of this very change.
         let is_current = key == self.job_keys[index].whole || key == self.job_keys[index].exact;
         let run =
@@ -261,6 +274,6 @@ impl<'a> Runner<'a> {
                 || Some(self.gate.known().outputs)
                     .is_some_and(|outputs| run.suspects.iter().all(|path| outputs.contains_key(path)))
         };
-        run.filter(is_confirmed).map(|run| run.outcome)
+        run.filter(is_confirmed)
     }
 }

@@ -33,7 +33,13 @@ impl Gate {
             if self.controls.paused { Ruling::Pass } else { self.rule_on(event, &dir, &call.action, &effects)? };
         if let Ruling::Block(reason) = &ruling {
             let agent = event.agent.as_ref().map(|agent| agent.name.as_str());
-            let _ = record::note(repo, Some(&event.session), agent, Noted::Denied, self.mask(&text::clip(reason, 500)));
+            let _ = record::note(
+                repo,
+                Some(&event.session),
+                agent,
+                Noted::Denied,
+                self.mask(&refusal(&call.action, reason)),
+            );
         }
         if matches!(ruling, Ruling::Pass | Ruling::Ask(_)) {
             let noted = Call { asked: ruling != Ruling::Pass, ..self.note(event, call, &effects) };
@@ -154,6 +160,16 @@ impl Gate {
             runs_us: !effects.donegate_calls.is_empty(),
             ..Call::default()
         }
+    }
+}
+
+fn refusal(action: &Action, reason: &str) -> String {
+    let reason = text::clip(reason.trim_start_matches(PREFIX).trim_start(), 500);
+    match action {
+        Action::Shell { command, .. } => {
+            format!("`{}`: {reason}", text::clip(command.lines().next().unwrap_or(""), 200))
+        }
+        _ => reason.into_owned(),
     }
 }
 

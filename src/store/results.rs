@@ -22,6 +22,9 @@ pub struct Run {
     pub same_since: u64,
     /// Files that appeared while it ran in the background. It stands only if they prove to be outputs.
     pub suspects: Vec<String>,
+    /// For a failure, the uncommitted inputs that it ran on, by content id. If that work has since
+    /// been thrown away, the failure may have gone with it.
+    pub uncommitted: BTreeMap<String, String>,
     /// Copies, in the log folder, of the coverage reports that it wrote, by their path in the tree.
     pub reports: BTreeMap<String, String>,
 }
@@ -83,6 +86,14 @@ fn slot_path(repo: &Repo, job: &str) -> PathBuf {
 
 pub fn slot(repo: &Repo, job: &str) -> Slot {
     files::read_json(&slot_path(repo, job)).unwrap_or_default()
+}
+
+/// Notes that the run under `key` is the check's latest word, though it came from the cache.
+pub fn reaffirm(repo: &Repo, job: &str, key: &str) {
+    if let Some(mut turn) = slot(repo, job).failed.then(|| Turn::take(repo, job, Instant::now(), |_| {})).flatten() {
+        (turn.slot.recorded, turn.slot.recorded_whole, turn.slot.failed) = (Some(key.into()), Some(key.into()), false);
+        turn.save();
+    }
 }
 
 /// The right to run one check. Without writable state there is no lock, and the run goes ahead.

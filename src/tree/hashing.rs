@@ -171,7 +171,7 @@ impl<'a> Folders<'a> {
 
     /// The folder that holds `path`.
     fn of(&mut self, path: &'a str) -> Folder {
-        let name = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let name = text::folder(path);
         if let Some(folder) = self.known.get(name) {
             return *folder;
         }

@@ -79,6 +79,11 @@ impl Snapshot {
         self.delta.get(path).filter(|delta| delta.base.is_none())?.now.as_ref().map(|entry| entry.oid.as_str())
     }
 
+    /// The files that differ from the commit, each with its content id, which is empty if it is deleted.
+    pub fn uncommitted(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.delta.iter().map(|(path, delta)| (path.as_str(), delta.now.as_ref().map_or("", |entry| &entry.oid)))
+    }
+
     /// Leaves out the files that the commit lacks and `unwanted(path, content id)` picks.
     pub fn drop_untracked(&mut self, mut unwanted: impl FnMut(&str, &str) -> bool) {
         self.delta
@@ -170,6 +175,15 @@ impl Tree {
             return Ok(before.differences(after));
         }
         Ok(self.rebase(before, after, |_| false)?.differences(after))
+    }
+
+    /// Whether `path` has this content id in `snapshot`, or is absent if the id is empty.
+    pub fn holds(&self, snapshot: &Snapshot, path: &str, content: &str) -> bool {
+        let is_it = |entry: Option<&Entry>| entry.map_or("", |entry| &entry.oid) == content;
+        match snapshot.delta.get(path) {
+            Some(delta) => is_it(delta.now.as_ref()),
+            None => self.listing(&snapshot.base).is_ok_and(|listing| is_it(listing.get(path))),
+        }
     }
 
     /// Every file, in order.

@@ -130,7 +130,7 @@ fn passes(outcomes: &[Outcome]) -> Vec<String> {
         .iter()
         .filter(|outcome| outcome.status == Status::Passed && !matches!(outcome.kind, Kind::Integrity | Kind::Protect))
     {
-        let name = outcome.name.split('@').next().unwrap_or("");
+        let name = outcome.check_name();
         order.extend((!tests.contains_key(name)).then_some(name));
         *tests.entry(name).or_default() +=
             outcome.reading.counts.filter(|counts| !counts.at_least).map_or(0, |counts| counts.passed);
@@ -141,18 +141,22 @@ fn passes(outcomes: &[Outcome]) -> Vec<String> {
         .collect()
 }
 
+/// Our own findings end in advice for the agent, after their first clause.
+fn without_advice(label: &str) -> &str {
+    ["; ", ". "].iter().filter_map(|end| label.find(end)).min().map_or(label, |end| &label[..end])
+}
+
 /// What the person sees when a turn ends; `None` if there is nothing to say.
 pub fn for_person(verdict: Status, outcomes: &[Outcome], duration_ms: u64, remarks: &[String]) -> Option<String> {
     let named = |findings: &[Finding]| text::list(findings.iter().map(label), 3);
-    let with_ids = |findings: &[Finding]| {
-        text::list(findings.iter().map(|finding| format!("{} [{}]", label(finding), finding.id)), 3)
+    let to_waive = |finding: &Finding| {
+        format!("{} (to accept it: `donegate waive {}`)", without_advice(&label(finding)), finding.id)
     };
+    let with_ids = |findings: &[Finding]| text::list(findings.iter().map(to_waive), 3);
     let cause = |outcome: &Outcome| match (outcome.status, outcome.kind) {
-        (Status::Failed, Kind::Integrity | Kind::Protect) => Some(format!(
-            "{}: {}; to accept one, `donegate waive ID`",
-            outcome.name,
-            with_ids(&outcome.reading.findings)
-        )),
+        (Status::Failed, Kind::Integrity | Kind::Protect) => {
+            Some(format!("{}: {}", outcome.name, with_ids(&outcome.reading.findings)))
+        }
         (Status::Failed, _) => Some(format!("{} failed: {}", outcome.name, named(&outcome.reading.findings))),
         (Status::Unverified, _) => {
             Some(format!("{}: {}", outcome.name, outcome.summary.as_deref().unwrap_or("no result")))
@@ -171,7 +175,14 @@ pub fn for_person(verdict: Status, outcomes: &[Outcome], duration_ms: u64, remar
     }
     let passed = passes(outcomes);
     if verdict == Status::Passed && !passed.is_empty() {
-        lines.push(format!("{}, {}", text::list(passed, 8), text::duration(duration_ms)));
+        let is_cached = outcomes.iter().all(|outcome| outcome.cached || outcome.command.is_none())
+            && outcomes.iter().any(|outcome| outcome.cached);
+        lines.push(format!(
+            "{}, {}{}",
+            text::list(passed, 8),
+            text::duration(duration_ms),
+            if is_cached { " (cached)" } else { "" }
+        ));
     }
     for outcome in outcomes {
         for (findings, heading) in [

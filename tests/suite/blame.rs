@@ -263,3 +263,18 @@ fn a_check_that_is_skipped_but_known_to_fail_keeps_the_status_from_green() {
     project.stop().is_silent();
     project.run("status").exits(4, "test_half");
 }
+
+#[test]
+fn a_failure_that_was_undone_does_not_excuse_the_same_break_in_a_later_session() {
+    for (keep_break, undo) in
+        [("true", "git checkout -q a.txt"), ("git commit -qam broken", "git revert --no-edit HEAD; donegate check")]
+    {
+        let project = Project::linted("baseline = false");
+        project.sh(&format!(
+            "donegate check; echo BROKEN > a.txt; {keep_break}; ! donegate check; {undo}; echo more >> b.txt"
+        ));
+        let project = project.begin();
+        project.lead().write("a.txt", "BROKEN\n");
+        project.stop().blocks_with("a.txt:1");
+    }
+}

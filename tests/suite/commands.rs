@@ -186,6 +186,8 @@ fn fix_runs_only_when_asked() {
     );
     project.run("check").exits(1, "");
     assert_eq!(project.read("src/a.txt"), "a\n");
+    project.write("src/c.txt", "a\n");
+    project.stop().blocks_with("`donegate check --fix t`");
     project.run("check --fix").exits(0, "");
     assert_eq!(project.read("src/a.txt"), "z\n");
 }

@@ -221,3 +221,15 @@ fn an_agent_in_its_own_work_tree_inherits_the_leads_old_failures() {
     project.write("../own/a.txt", "BROKEN\n");
     assert!(!worker.hook("SubagentStop", json!({"cwd": cwd})).blocks_with("a.txt").contains("b.txt"));
 }
+
+#[test]
+fn a_lead_that_undoes_what_a_subagent_gave_up_on_ends_green() {
+    let project = Project::linted("").begin();
+    let worker = project.subagent("worker");
+    worker.write("a.txt", "BROKEN\n");
+    worker.bash("donegate stuck 'too hard'");
+    worker.stop_subagent("I could not.").tells_person("FAILED");
+    project.lead().bash("git checkout a.txt");
+    project.stop().tells_person("donegate: lint, ");
+    project.run("status").exits(0, "");
+}

@@ -284,7 +284,7 @@ impl AsFd for Watcher<'_> {
 }
 
 fn is_rule_file(path: &str) -> bool {
-    path.trim_end_matches('/').rsplit('/').next().is_some_and(|name| RULE_FILES.contains(&name))
+    RULE_FILES.contains(&text::file_name(path.trim_end_matches('/')))
 }
 
 fn stamps(files: impl IntoIterator<Item = PathBuf>) -> Stamps {

@@ -234,6 +234,8 @@ fn an_npm_script_is_partial_unless_its_last_step_is_known_to_have_run() {
         (banner("pretest", "tsc") + types, true),
         (banner("pretest", "eslint .") + &banner("test", "tsc") + types, false),
         (banner("test", "tsc && jest") + types + &banner("test", "eslint ."), true),
+        (banner("test", "npm run say && jest") + &banner("say", "echo a; false") + types, true),
+        (banner("test", "npm run a && npm run b && jest") + &banner("a", "gen") + &banner("b", "tsc") + types, true),
         (nested.clone() + lint, true),
         (nested + &banner("types", "tsc") + types, false),
     ] {

@@ -60,6 +60,7 @@ pub struct Tools {
     awake: ToolSet,
     holder: Option<usize>,
     script: npm::Steps,
+    after_banner: bool,
     /// Those that have claimed a line since the script's banner.
     heard: ToolSet,
 }
@@ -101,7 +102,16 @@ impl Tools {
                 openers => openers.iter().for_each(|byte| by_opener[usize::from(*byte)] |= 1 << at),
             }
         }
-        Self { all, runners, by_opener, awake: 0, holder: None, script: npm::Steps::default(), heard: 0 }
+        Self {
+            all,
+            runners,
+            by_opener,
+            awake: 0,
+            holder: None,
+            script: npm::Steps::default(),
+            after_banner: false,
+            heard: 0,
+        }
     }
 
     pub fn read(&mut self, line: &Line, ledger: &mut Ledger) {
@@ -110,11 +120,13 @@ impl Tools {
             *self = Self::new();
             return make::fail_step(line, ledger);
         }
-        if let Some((name, command)) = npm::banner(line).filter(|_| !ledger.in_run) {
+        // The command of a script that prints nothing stands right above the next banner.
+        let is_command = std::mem::take(&mut self.after_banner);
+        if let Some((name, command)) = npm::banner(line).filter(|_| !ledger.in_run && !is_command) {
             // With `--workspaces`, npm goes on to the next package after a failure.
             ledger.partial |= ledger.errors_read() > 0 && !self.script.lead_to(name) && !self.ran_whole_script();
             self.script.enter(name, command);
-            self.heard = 0;
+            (self.heard, self.after_banner) = (0, true);
         }
         let holder = self.holder.take();
         let mut claimed = holder.is_some_and(|at| self.offer(at, line, ledger));

@@ -28,8 +28,10 @@ impl Steps {
         let is_prelude = script == "pretest";
         let caller = self.0.iter().position(|step| starts(step, if is_prelude { "test" } else { script }));
         let later = caller.map(|at| self.0.split_off(at + 1)).unwrap_or_default();
-        let own = command.split("&&").map(str::trim).filter(|step| !step.starts_with("echo "));
-        self.0 = own.chain(is_prelude.then_some("npm test")).map(String::from).chain(later).collect();
+        let mut own: Vec<&str> = command.split("&&").map(str::trim).collect();
+        let has_several = own.len() > 1;
+        own.pop_if(|last| has_several && last.starts_with("echo ") && !last.contains([';', '|']));
+        self.0 = own.into_iter().chain(is_prelude.then_some("npm test")).map(String::from).chain(later).collect();
     }
 
     /// Whether the last step is known to have run. `heard` has the programs that each reader of the output

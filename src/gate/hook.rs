@@ -26,7 +26,7 @@ pub fn respond(named: Host, user_wide: bool, payload: &[u8]) -> Reply {
         Err(_) => return host::unreadable(named, CRASH),
     };
     let event = &incoming.event;
-    let Some(repo) = Repo::discover(&event.cwd).ok().filter(|repo| trust::admits(repo, named, user_wide)) else {
+    let Some(repo) = repo_of(event).filter(|repo| trust::admits(repo, named, user_wide)) else {
         return Reply::default();
     };
     // A check that starts an agent here would wait for its own turn.
@@ -39,6 +39,19 @@ pub fn respond(named: Host, user_wide: bool, payload: &[u8]) -> Reply {
 }
 
 const CRASH: &str = "donegate itself crashed; please report it";
+
+/// The payload's folder says which work tree. An agent that has wandered out of the project, or into
+/// a clone inside it, is still gated by the project and never by that clone's config.
+fn repo_of(event: &Event) -> Option<Repo> {
+    let here = Repo::discover(&event.cwd).ok();
+    let launched_in =
+        std::env::var_os("CLAUDE_PROJECT_DIR").filter(|folder| here.as_ref().is_none_or(|here| here.root != *folder));
+    let project = launched_in.and_then(|folder| Repo::discover(folder.as_ref()).ok()).filter(|project| {
+        here.as_ref().is_none_or(|here| here.common_dir != project.common_dir)
+            && SessionDir::of(project, &event.session).id().is_some()
+    });
+    project.or(here)
+}
 
 /// A teammate's task and idle events may give only its name, where its tool calls gave an id.
 fn with_known_id<'a>(repo: &Repo, event: &'a Event) -> Cow<'a, Event> {

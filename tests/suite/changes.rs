@@ -249,3 +249,16 @@ fn work_that_is_hidden_merged_or_undone_still_counts() {
     project.lead().write("a.txt", "BROKEN\n");
     project.stop().blocks_with("a.txt");
 }
+
+#[test]
+fn an_agent_that_wanders_off_is_still_gated_by_the_project() {
+    let project = Project::linted("");
+    let root = project.root.display().to_string();
+    let project = project.env("CLAUDE_PROJECT_DIR", &root).begin();
+    project
+        .sh("git init -q cloned; printf '[check.t]\\nrun = \"touch ran\"' > cloned/donegate.toml; echo BROKEN > a.txt");
+    for cwd in [project.root.join("cloned"), project.outside("home")] {
+        project.hook("Stop", json!({"cwd": cwd})).blocks_with("a.txt:1");
+    }
+    assert!(!project.root.join("cloned/ran").exists());
+}

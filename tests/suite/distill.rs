@@ -323,3 +323,11 @@ fn a_report_that_is_cut_short_or_of_another_kind_is_refused() {
     }
     assert!(read_report(b"<coverage/>", &Place::default()).unwrap_err().message.contains("not JUnit XML"));
 }
+
+#[test]
+fn a_message_that_mypy_wraps_is_told_whole() {
+    let project =
+        Project::with(&[("pkg/numbers_and_words.py", "N: int = \"a\"\nM: dict[str, list[int]] = [(\"a\", 1.5)]\n")]);
+    let told = project.sh("mypy --pretty --cache-dir=/dev/null pkg | donegate distill");
+    assert!(told.matches("[assignment]").count() == 2 && told.contains("\"str\""), "{told}");
+}

@@ -20,6 +20,8 @@ struct Open {
     indent: usize,
     /// Lines that are about something else are claimed but not kept.
     explains: bool,
+    /// Mypy's `pretty` wraps a message without an indent, until the error's code closes it.
+    is_wrapped: bool,
 }
 
 enum Kind {
@@ -64,7 +66,8 @@ impl Tool for Located {
             }
             Kind::Note => explains = false,
         }
-        self.open = Some(Open { last_line: line.number, indent: line.indent, explains });
+        let is_wrapped = at.path.ends_with(".py") && at.rest.starts_with(": error:") && !message.ends_with(']');
+        self.open = Some(Open { last_line: line.number, indent: line.indent, explains, is_wrapped });
         Claim::Line
     }
 }
@@ -72,6 +75,14 @@ impl Tool for Located {
 impl Located {
     /// Takes the source excerpt or the further lines of the open diagnostic.
     fn follow(&mut self, open: Open, line: &Line, ledger: &mut Ledger) -> Claim {
+        if open.is_wrapped
+            && line.indent == 0
+            && (line.text.ends_with(']') || line.next.ends_with(']') && location(line.next).is_none())
+        {
+            ledger.explain(line.text);
+            self.open = Some(Open { last_line: line.number, is_wrapped: !line.text.ends_with(']'), ..open });
+            return Claim::Line;
+        }
         let is_source = is_drawing(line.next) && line.next.contains(['^', '~']);
         let is_deeper = line.indent > open.indent || line.text.starts_with('\u{a0}');
         if !is_deeper && !is_source && !is_drawing(line.text) {

@@ -117,7 +117,12 @@ impl<'a> Python<'a> {
             .collect();
         // Ruff finds each member's settings by itself. A type checker has to start in the member's folder.
         proposals.extend(
-            [self].into_iter().chain(&members).map(Python::ruff).find(|found| !found.is_empty()).unwrap_or_default(),
+            [self]
+                .into_iter()
+                .chain(&members)
+                .map(Python::lint_and_format)
+                .find(|found| !found.is_empty())
+                .unwrap_or_default(),
         );
         match self.types() {
             Some(types) => proposals.push(types),
@@ -223,9 +228,9 @@ impl<'a> Python<'a> {
         (!has("conftest.py") && !tests.iter().all(finds_root)).then_some(".")
     }
 
-    fn ruff(&self) -> Vec<Proposal> {
+    fn lint_and_format(&self) -> Vec<Proposal> {
         if !self.uses("ruff", &["ruff.toml", ".ruff.toml"]) {
-            return Vec::new();
+            return self.black().into_iter().collect();
         }
         let ruff = format!("{}ruff", self.runner);
         let no_fix = if ruff_fixes(self.survey) { "--no-fix --no-fix-only" } else { "--no-fix" };
@@ -239,7 +244,15 @@ impl<'a> Python<'a> {
             // It also formats the code blocks of Markdown files.
             proposals.push(format.paths(&[&LINTED[..], &["*.md"]].concat()));
         }
-        proposals.into_iter().map(|proposal| self.if_available("ruff", proposal.eager())).collect()
+        let black = self.black().filter(|_| proposals.len() == 1);
+        proposals.into_iter().map(|proposal| self.if_available("ruff", proposal.eager())).chain(black).collect()
+    }
+
+    fn black(&self) -> Option<Proposal> {
+        let is_run = ["id: black", "black --check"].iter().any(|sign| self.survey.automation.contains(sign));
+        let black = format!("{}black", self.runner);
+        let format = Proposal::new(Role::Format, format!("{black} --check .")).fix(format!("{black} ."));
+        is_run.then(|| self.if_available("black", format.paths(&LINTED).eager()))
     }
 
     fn types(&self) -> Option<Proposal> {

@@ -152,6 +152,13 @@ fn python_tools_run_in_the_projects_environment_and_never_fix() {
         ]
     );
     assert!(draft_of(&files).text.contains("# coverage = { report = \"coverage.lcov\", changed_lines = 80 }"));
+    let formatted = [
+        ("pyproject.toml", "[project]\nname = 'a'"),
+        ("uv.lock", ""),
+        ("a.py", ""),
+        (".pre-commit-config.yaml", "- id: black\n"),
+    ];
+    assert!(draft_of(&formatted).text.contains("run = \"uv run --no-sync black --check .\""));
     assert_eq!(checks(&[("tests/test_a.py", "import unittest\n")]), ["test: python3 -m unittest discover -s tests"]);
 }
 

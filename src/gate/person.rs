@@ -60,8 +60,8 @@ pub fn waive(repo: Repo, id: &str) -> Result<String> {
     Controls::update(&repo, |controls| {
         controls.waivers.extend((!controls.waivers.iter().any(|known| known == id)).then(|| id.to_owned()))
     })?;
-    let line = format!("waived {id}: {}", words::label(finding));
-    note(&repo, Noted::Waived, &line).map(|()| line)
+    let what = format!("{id}: {}", words::without_advice(&words::label(finding)));
+    note(&repo, Noted::Waived, &what).map(|()| format!("waived {what}"))
 }
 
 /// `paths` are files, folders or globs, from `cwd`.
@@ -91,8 +91,8 @@ pub fn lock(repo: Repo, cwd: &Path, paths: &[String]) -> Result<String> {
     let count = files.iter().filter(|file| globs.matches(file)).count();
     approved.narrow(|path| globs.matches(path));
     Controls::update(gate.repo(), |controls| controls.locks.push(Lock { paths: globs, approved }))?;
-    let line = format!("locked {} ({}); `donegate unlock` lifts it", text::list(paths, 5), text::count(count, "file"));
-    note(gate.repo(), Noted::Locked, &line).map(|()| line)
+    let what = format!("{} ({})", text::list(paths, 5), text::count(count, "file"));
+    note(gate.repo(), Noted::Locked, &what).map(|()| format!("locked {what}; `donegate unlock` lifts it"))
 }
 
 pub fn unlock(repo: &Repo) -> Result<String> {

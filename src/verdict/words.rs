@@ -142,7 +142,7 @@ fn passes(outcomes: &[Outcome]) -> Vec<String> {
 }
 
 /// Our own findings end in advice for the agent, after their first clause.
-fn without_advice(label: &str) -> &str {
+pub fn without_advice(label: &str) -> &str {
     ["; ", ". "].iter().filter_map(|end| label.find(end)).min().map_or(label, |end| &label[..end])
 }
 
@@ -190,7 +190,10 @@ pub fn for_person(verdict: Status, outcomes: &[Outcome], duration_ms: u64, remar
             (&outcome.waived, "waived"),
             (&outcome.notices, "worth a look"),
         ] {
-            lines.extend((!findings.is_empty()).then(|| format!("{heading}: {}", named(findings))));
+            let labels = findings.iter().map(|finding| {
+                if heading == "waived" { without_advice(&label(finding)).to_owned() } else { label(finding) }
+            });
+            lines.extend((!findings.is_empty()).then(|| format!("{heading}: {}", text::list(labels, 3))));
         }
     }
     lines.extend(remarks.iter().cloned());

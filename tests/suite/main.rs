@@ -33,4 +33,5 @@ mod sections;
 mod shared_cache;
 mod status;
 mod stop;
+mod stored;
 mod teams;

@@ -50,6 +50,7 @@ pub fn run(args: Args) -> Result<u8> {
 
 fn show_rules(advice: &Advice) -> Result<()> {
     let (mut enforceable, mut enforced, mut unfit, mut judgements) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut unsure = Vec::new();
     for rule in &advice.rules {
         match &rule.standing {
             Standing::Enforceable(measures) => {
@@ -58,6 +59,7 @@ fn show_rules(advice: &Advice) -> Result<()> {
             }
             Standing::Enforced(setting) => enforced.push(entry(rule, &format!("already enforced by {setting}"))),
             Standing::Unfit(reason) => unfit.push(entry(rule, reason)),
+            Standing::Unsure(reason) => unsure.push(entry(rule, reason)),
             Standing::Judgement => judgements.push(entry(rule, "")),
             Standing::Repeated => {}
         }
@@ -70,6 +72,7 @@ fn show_rules(advice: &Advice) -> Result<()> {
         ("Rules that a hook can enforce", enforceable),
         ("Already enforced", enforced),
         ("Rules whose command cannot be a check", unfit),
+        ("Firm rules that need your own wording in the config", unsure),
         ("Left to the model's judgement", judgements),
     ] {
         if !entries.is_empty() {

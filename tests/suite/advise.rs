@@ -99,6 +99,47 @@ fn a_command_runs_where_its_manifest_is() {
 }
 
 #[test]
+fn a_firm_rule_that_the_repository_does_not_bear_out_is_listed_and_not_applied() {
+    let rules = "\
+- IMPORTANT: never edit src/gen/
+- Never read .env
+- NEVER run git push --force
+- always run make verify
+- Never edit `lib/old/`.
+- Never edit `api/` by hand.
+- Always run `make lint`.
+- Always run `npm test`.
+- Never run `cargo test`. Use `cargo test -p one`.
+- Deploy over SSH, never `git push`.
+
+@web/RULES.md
+
+## Releasing
+
+Never run `make clean`.
+";
+    let project = Project::with(&[
+        ("CLAUDE.md", rules),
+        ("web/RULES.md", "Never edit `fixed/`. Always run `npm run lint`.\n"),
+        ("web/package.json", r#"{"scripts": {"lint": "eslint ."}}"#),
+        ("web/fixed/a.js", ""),
+        ("api/client.js", ""),
+        ("Makefile", "verify:\n\t./run\n"),
+    ]);
+    (0..60).for_each(|number| project.write(&format!("src/gen/{number}.js"), ""));
+    let ran = project.run("advise --apply");
+    let (_, unsure) = ran.stdout.split_once("need your own wording").unwrap();
+    for line in [5, 6, 7, 8, 9, 10, 16] {
+        assert!(unsure.contains(&format!("CLAUDE.md:{line} ")), "{line}: {ran}");
+    }
+    assert_eq!(
+        project.read("donegate.toml").replace("\n\n", "\n"),
+        "[protect]\nno_edit = [\"src/gen/**\", \"web/fixed/**\"]\nno_read = [\".env\"]\nno_run = [\"git push --force\"]\n\
+         [check.verify]\nrun = \"make verify\"\n[check.lint]\nrun = \"npm run lint\"\ndir = \"web\"\n"
+    );
+}
+
+#[test]
 fn a_broken_config_is_left_alone() {
     let project = project("[check.test]\nrnu = \"true\"\n");
     project.run("advise --apply").exits(2, "donegate.toml:2");

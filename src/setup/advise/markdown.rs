@@ -20,6 +20,8 @@ pub struct Passage {
     pub text: String,
     /// For an item or a line of code, the passage that introduces its list or block.
     pub lead: String,
+    /// The nearest heading above it.
+    pub heading: String,
 }
 
 #[derive(Default)]
@@ -30,6 +32,7 @@ struct Reader {
     /// The last passage that could introduce a list or a block.
     last: String,
     leads: Vec<String>,
+    heading: String,
 }
 
 pub fn parse(source: &str) -> Document {
@@ -72,9 +75,12 @@ pub fn parse(source: &str) -> Document {
                 reader.leads.pop();
                 reader.last.clear();
             }
-            Event::End(
-                TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::Item | TagEnd::TableRow | TagEnd::TableHead,
-            ) => reader.end_passage(),
+            Event::End(TagEnd::Heading(_)) => {
+                reader.heading.clear();
+                reader.end_passage();
+                reader.heading.clone_from(&reader.last);
+            }
+            Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::TableRow | TagEnd::TableHead) => reader.end_passage(),
             Event::End(TagEnd::TableCell) => reader.text += " — ",
             // The parser takes the stars of a bare glob, and the underscores of `__generated__`, for emphasis.
             Event::Start(Tag::Emphasis | Tag::Strong) if is_part_of_path(source, range.start, range.end) => {
@@ -117,6 +123,7 @@ impl Reader {
             line: self.line,
             text,
             lead: self.leads.last().cloned().unwrap_or_default(),
+            heading: self.heading.clone(),
         });
     }
 
@@ -130,7 +137,12 @@ impl Reader {
         }
         for (index, command) in commands {
             let text = format!("`{}`", command.replace('`', "'"));
-            self.document.passages.push(Passage { line: first_line + index, text, lead: self.last.clone() });
+            self.document.passages.push(Passage {
+                line: first_line + index,
+                text,
+                lead: self.last.clone(),
+                heading: self.heading.clone(),
+            });
         }
     }
 }

@@ -1,7 +1,10 @@
 //! Finds the rules in CLAUDE.md and AGENTS.md that a hook can enforce, and the config that would.
 //!
-//! A wrong proposal costs more than a missed one, so a rule with any condition or exception is left to the model.
+//! A wrong proposal costs more than a missed one, so config is proposed only for an unconditional rule whose path
+//! or command the repository bears out.
 
+mod doubts;
+mod evidence;
 mod files;
 mod markdown;
 mod measure;
@@ -14,7 +17,9 @@ use std::path::Path;
 
 use crate::config::Config;
 use crate::error::Result;
+use crate::packages::folders;
 use crate::setup::detect::Survey;
+use files::File;
 use markdown::Passage;
 pub use measure::{Measure, amend};
 use words::Sentence;
@@ -46,6 +51,8 @@ pub enum Standing {
     Repeated,
     /// Its command is not fit to be a check, for the reason given.
     Unfit(String),
+    /// It is firm, but a setting for it would be a guess, for the reason given.
+    Unsure(String),
     Judgement,
 }
 
@@ -55,6 +62,8 @@ enum Demand {
     NoEdit {
         path: String,
         generators: Vec<String>,
+        /// The passage says that a tool writes it.
+        is_generated: bool,
     },
     NoRead(String),
     NoRun(String),
@@ -90,24 +99,26 @@ impl Advice {
 pub fn advise(root: &Path, config: &Config) -> Result<Advice> {
     let files = files::read(root)?;
     let survey = Survey::of(root);
-    let mut planner = planner::Planner::new(&survey, config);
+    let mut planner = planner::Planner::new(&survey, config, doubts::commands_in_use(&files));
     let mut rules = Vec::new();
     for file in &files {
         for passage in &file.document.passages {
-            for (sentence, demands) in demands(&survey, passage, &file.document.scope) {
+            for (sentence, demands, doubt) in demands(&survey, file, passage) {
                 let place = format!("{}:{}", file.path, passage.line);
-                rules.push(Rule { place, text: sentence.text, standing: planner.standing(demands) });
+                let standing = planner.standing(demands, folders::parent(&file.path), doubt);
+                rules.push(Rule { place, text: sentence.text, standing });
             }
         }
     }
     let is_named = |command: &str| files.iter().any(|file| file.text.contains(command));
     let mut commands = config.checks.values().filter_map(|check| check.run.as_deref());
     let lacks_check_line = !is_named("donegate check") && !commands.all(is_named);
-    Ok(Advice { files: files.into_iter().map(|file| file.path).collect(), rules, lacks_check_line })
+    Ok(Advice { files: files.iter().map(|file| file.path.clone()).collect(), rules, lacks_check_line })
 }
 
-/// Each sentence of `passage` that states a rule, with what a hook could enforce of it.
-fn demands(survey: &Survey, passage: &Passage, scope: &[String]) -> Vec<(Sentence, Vec<Demand>)> {
+/// Each sentence of `passage` that states a rule, with what a hook could enforce of it, and any reason not to.
+fn demands(survey: &Survey, file: &File, passage: &Passage) -> Vec<(Sentence, Vec<Demand>, Option<&'static str>)> {
+    let scope = &file.document.scope;
     let sentences = words::sentences(&passage.text);
     let lead = words::sentences(&passage.lead).pop();
     let mut found = Vec::new();
@@ -122,10 +133,15 @@ fn demands(survey: &Survey, passage: &Passage, scope: &[String]) -> Vec<(Sentenc
         let continued = lead.as_ref().filter(|_| index == 0).and_then(|lead| lead.continued_by(sentence));
         let is_conditional = lead.as_ref().is_some_and(Sentence::sets_condition);
         let demands = if is_conditional { Vec::new() } else { read(sentence) };
-        match continued.filter(|_| demands.is_empty()).map(|whole| (read(&whole), whole)) {
-            Some((demands, whole)) if !demands.is_empty() => found.push((whole, demands)),
-            _ if !demands.is_empty() || sentence.sounds_like_a_rule() => found.push((sentence.clone(), demands)),
-            _ => {}
+        let (sentence, demands) = match continued.filter(|_| demands.is_empty()).map(|whole| (read(&whole), whole)) {
+            Some((demands, whole)) if !demands.is_empty() => (whole, demands),
+            _ => (sentence.clone(), demands),
+        };
+        if !demands.is_empty() {
+            let doubt = doubts::of(file, passage, &sentences, index, &demands);
+            found.push((sentence, demands, doubt));
+        } else if sentence.sounds_like_a_rule() {
+            found.push((sentence, demands, None));
         }
     }
     found

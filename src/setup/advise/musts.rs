@@ -29,8 +29,6 @@ const LANGUAGES: [(&str, &str); 5] = [
 const CHECKING: &str = "test tests lint check checks verify validate typecheck types tsc clippy vet pytest ruff mypy pyright \
     eslint biome vitest jest rspec rubocop phpstan pest analyze build ci qa fmt format prettier black shellcheck precommit preflight";
 const NOT_CHECKING: &str = "install deploy dev start watch publish release e2e docker fix write";
-/// What these do for "format" cannot be looked into, and is most likely to rewrite files.
-const OPAQUE_RUNNERS: &str = "nx mise task rake composer dotnet mix dart flutter swift";
 
 /// `scope` are the files that the sentence's document is about.
 pub fn read(sentence: &Sentence, scope: &[String]) -> Vec<Demand> {
@@ -210,10 +208,5 @@ fn is_check(command: &str) -> bool {
     // `/validate` is the agent's own slash command, not a program.
     let is_runnable = is_command(command)
         || command.split(' ').next().is_some_and(|program| program.contains('/') && !program.starts_with('/'));
-    let may_rewrite = has(OPAQUE_RUNNERS) && has("fmt format") && !has("check verify");
-    is_runnable
-        && !may_rewrite
-        && (has(CHECKING) || command.contains("pre-commit"))
-        && !has(NOT_CHECKING)
-        && !has_placeholder
+    is_runnable && (has(CHECKING) || command.contains("pre-commit")) && !has(NOT_CHECKING) && !has_placeholder
 }

@@ -1,7 +1,7 @@
 //! Sentences that forbid editing a file, reading one, or running a command.
 
-use super::Demand;
 use super::words::{ANY_OCCASION, Cursor, Sentence, Token, is_command};
+use super::{Demand, musts};
 use crate::setup::detect::{Survey, is_one_of};
 
 const SUBJECTS: &str = "you|agents|the agent|claude|please|important|critical|files to|files you|what|things to|we";
@@ -20,6 +20,9 @@ const TRAILERS: &str = "file|files|directory|directories|folder|folders|dir|dire
 /// What may follow a rule without narrowing it.
 const REASONS: &str = "because|since|as it|as they|, it|, it's|, they|, they're|, use|, run|, edit|, always|, ever|, even|, which|, as|, never|\
     , and never|and never|, and do not|, and don't";
+/// Signs that some tool writes the files.
+const GENERATED: [&str; 8] =
+    ["generat", "manually", "by hand", "hand-edit", "overwritten", "rebuilt", "artifact", "managed by"];
 const PACKAGE_MANAGERS: &str = "npm yarn pnpm bun pip pip3 poetry uv conda";
 
 /// `before` and `after` are the other sentences of its passage.
@@ -30,7 +33,8 @@ pub fn read(survey: &Survey, sentence: &Sentence, before: &[Sentence], after: &[
         return Vec::new();
     }
     let passage = || before.iter().chain([sentence]).chain(after);
-    let reader = Reader { survey, alternatives: passage().flat_map(Sentence::commands).collect() };
+    let reader =
+        Reader { passage: passage().collect(), survey, alternatives: passage().flat_map(Sentence::commands).collect() };
     let mut demands = Vec::new();
     for start in sentence.clause_starts() {
         let mut cursor = sentence.at(start);
@@ -73,6 +77,7 @@ fn is_choice_of_means(before: &[Token], mut after: Cursor) -> bool {
 
 struct Reader<'a> {
     survey: &'a Survey<'a>,
+    passage: Vec<&'a Sentence>,
     /// Every command that the passage names.
     alternatives: Vec<&'a str>,
 }
@@ -114,16 +119,23 @@ impl Reader<'_> {
     }
 
     fn on_paths(&self, paths: &[String], edits: bool, reads: bool) -> Vec<Demand> {
-        let generators: Vec<String> = self
-            .alternatives
-            .iter()
+        if paths.is_empty() {
+            return Vec::new();
+        }
+        let mut texts = self.passage.iter().map(|sentence| sentence.text.to_lowercase());
+        let is_generated = texts.any(|text| GENERATED.iter().any(|mark| text.contains(mark)));
+        // A command that has to pass is a rule of its own, and no writer of the files.
+        let others = self.passage.iter().filter(|sentence| musts::read(sentence, &[]).is_empty());
+        let generators: Vec<String> = others
+            .flat_map(|sentence| sentence.commands())
             .filter(|command| command.contains(' ') || command.starts_with("./"))
             .map(|command| command.to_string())
             .collect();
-        let no_edit = paths
-            .iter()
-            .filter(|_| edits)
-            .map(|path| Demand::NoEdit { path: path.clone(), generators: generators.clone() });
+        let no_edit = paths.iter().filter(|_| edits).map(|path| Demand::NoEdit {
+            path: path.clone(),
+            generators: generators.clone(),
+            is_generated,
+        });
         no_edit.chain(paths.iter().filter(|_| reads).cloned().map(Demand::NoRead)).collect()
     }
 

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
+use super::evidence::Evidence;
 use super::measure::{Measure, Setting};
 use super::{Demand, Standing};
 use crate::config::{Check, Config, Globs, Moment};
@@ -13,17 +14,6 @@ use crate::setup::detect::{self, Draft, Survey, is_one_of};
 /// Programs whose next word says what is checked.
 const LAUNCHERS: &str =
     "npm pnpm yarn bun make just mise task rake cargo go composer dotnet swift flutter dart mix bash sh";
-/// Up to this size, a rule may be about a file that is yet to come.
-const FILES_IN_A_NEW_PROJECT: usize = 50;
-/// Programs that work only in a folder with one of these files.
-const MANIFESTS: [(&str, &[&str]); 6] = [
-    ("npm pnpm yarn bun", &["package.json"]),
-    ("cargo", &["Cargo.toml"]),
-    ("go", &["go.mod", "go.work"]),
-    ("terraform", &["main.tf"]),
-    ("uv poetry", &["pyproject.toml"]),
-    ("make", &["Makefile", "makefile", "GNUmakefile"]),
-];
 /// Lock files, and the programs that rightly rewrite them.
 const LOCK_FILES: [(&str, &str); 10] = [
     ("package-lock.json", "npm"),
@@ -42,6 +32,11 @@ const LOCK_FILES: [(&str, &str); 10] = [
 pub(super) struct Planner<'a> {
     survey: &'a Survey<'a>,
     config: &'a Config,
+    /// The commands that the instructions ask for, which no ban may stop.
+    in_use: Vec<String>,
+    /// For the rule at hand.
+    evidence: Evidence<'a>,
+    doubt: Option<&'static str>,
     draft: OnceCell<Draft>,
     names: HashSet<String>,
     /// What earlier rules asked for.
@@ -49,18 +44,21 @@ pub(super) struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(survey: &'a Survey, config: &'a Config) -> Self {
+    pub fn new(survey: &'a Survey, config: &'a Config, in_use: Vec<String>) -> Self {
         let names = config.checks.keys().cloned().collect();
-        Self { survey, config, draft: OnceCell::new(), names, proposed: HashSet::new() }
+        let evidence = Evidence { survey, home: "" };
+        Self { survey, config, in_use, evidence, doubt: None, draft: OnceCell::new(), names, proposed: HashSet::new() }
     }
 
-    pub fn standing(&mut self, demands: Vec<Demand>) -> Standing {
+    /// `home` is the folder of the rule's file. With a `doubt`, nothing is proposed.
+    pub fn standing(&mut self, demands: Vec<Demand>, home: &'a str, doubt: Option<&'static str>) -> Standing {
+        (self.evidence.home, self.doubt) = (home, doubt);
         let (mut measures, mut rest) = (Vec::new(), Standing::Judgement);
         for demand in demands {
             match self.meet(demand) {
                 Standing::Enforceable(more) => measures.extend(more),
                 Standing::Judgement => {}
-                other if !matches!(rest, Standing::Unfit(_)) => rest = other,
+                other if !matches!(rest, Standing::Unfit(_) | Standing::Unsure(_)) => rest = other,
                 _ => {}
             }
         }
@@ -71,37 +69,59 @@ impl<'a> Planner<'a> {
         let protect = &self.config.protect;
         match demand {
             Demand::NoRead(path) => self.protect_path("no_read", &protect.no_read, &path, &[]),
-            Demand::NoEdit { path, mut generators } => {
+            Demand::NoEdit { path, mut generators, is_generated } => {
                 generators.retain(|command| !command.contains(['<', '&', '|', ';']));
                 if let Some((_, program)) = LOCK_FILES.iter().find(|(name, _)| path.ends_with(name)) {
                     generators.retain(|command| command.starts_with("make "));
                     generators.push(program.to_string());
                 }
-                self.protect_path("no_edit", &protect.no_edit, &path, &generators)
+                let is_unexplained = is_generated && generators.is_empty() && !self.evidence.is_new_project();
+                let doubt = self.doubt;
+                self.doubt = doubt.or(is_unexplained.then_some("it names no command that may still write the files"));
+                let standing = self.protect_path("no_edit", &protect.no_edit, &path, &generators);
+                self.doubt = doubt;
+                standing
             }
-            Demand::NoRun(command) => {
-                if shlex::split(&command).is_none_or(|words| words.is_empty()) {
-                    return Standing::Judgement;
-                }
-                let call = Action::Shell { command: command.clone(), dir: None, background: false };
-                let effects = Effects::of(&call, self.survey.root, self.survey.root);
-                match protect.no_run.iter().find(|rule| effects.runs(rule)) {
-                    Some(rule) => Standing::Enforced(format!("no_run `{rule}`")),
-                    None => self.once(format!("no_run {command}"), |_| vec![Measure::protect("no_run", &command)]),
-                }
-            }
+            Demand::NoRun(command) => self.ban(&command),
             Demand::Run { command, paths } => self.run(&command, &paths, None),
             Demand::RunKnown(role) => self.known(role),
             Demand::Changelog(name) => self.changelog(&name),
         }
     }
 
+    fn ban(&mut self, command: &str) -> Standing {
+        if shlex::split(command).is_none_or(|words| words.is_empty()) {
+            return Standing::Judgement;
+        }
+        let root = self.survey.root;
+        let effects = |command: &str| {
+            Effects::of(&Action::Shell { command: command.into(), dir: None, background: false }, root, root)
+        };
+        let banned = effects(command);
+        if let Some(rule) = self.config.protect.no_run.iter().find(|rule| banned.runs(rule)) {
+            return Standing::Enforced(format!("no_run `{rule}`"));
+        }
+        let program = command.split(' ').next().unwrap_or_default();
+        let is_stopped = |used: &&String| *used != command && used.contains(program) && effects(used).runs(command);
+        match self.in_use.iter().find(is_stopped) {
+            Some(used) => Standing::Unsure(format!("a ban on `{command}` would also stop `{used}`")),
+            None => self.once(format!("no_run {command}"), |_| vec![Measure::protect("no_run", command)]),
+        }
+    }
+
     fn once(&mut self, subject: String, measures: impl FnOnce(&mut Self) -> Vec<Measure>) -> Standing {
-        if self.proposed.insert(subject) { Standing::Enforceable(measures(self)) } else { Standing::Repeated }
+        match self.doubt {
+            _ if self.proposed.contains(&subject) => Standing::Repeated,
+            Some(doubt) => Standing::Unsure(doubt.to_owned()),
+            None => {
+                self.proposed.insert(subject);
+                Standing::Enforceable(measures(self))
+            }
+        }
     }
 
     fn protect_path(&mut self, key: &str, present: &Globs, path: &str, generators: &[String]) -> Standing {
-        let Some(glob) = self.glob(path) else { return Standing::Judgement };
+        let Some(glob) = self.evidence.glob(path) else { return not_found(path) };
         let sample = glob.trim_start_matches('/').replace("**", "x/x").replace('*', "x");
         if let Some(rule) = present.sources().find(|rule| *rule == glob).or(present.matching(&sample)) {
             return Standing::Enforced(format!("{key} `{rule}`"));
@@ -113,31 +133,8 @@ impl<'a> Planner<'a> {
         })
     }
 
-    /// Prose often leaves out the folders above a path.
-    fn glob(&self, path: &str) -> Option<String> {
-        let path =
-            path.strip_suffix("/*").or(path.strip_suffix("/**")).map_or(path.to_owned(), |folder| format!("{folder}/"));
-        let is_folder = path.ends_with('/') || self.survey.root.join(path.trim_start_matches('/')).is_dir();
-        let glob = if is_folder { format!("{}/**", path.trim_end_matches('/').trim_end_matches("/**")) } else { path };
-        let is_used = |glob: &str| {
-            Globs::new([glob]).is_ok_and(|globs| self.survey.files_under("").any(|file| globs.matches(file)))
-        };
-        let deeper = format!("**/{glob}");
-        // In a project of any size, a plain name that matches nothing is a file kept somewhere else.
-        let is_plain_name =
-            !glob.contains(['/', '*']) && !glob.starts_with('.') && !self.survey.root.join(&glob).exists();
-        let glob = match (is_used(&glob), is_used(&deeper)) {
-            (false, true) => deeper,
-            (false, false) if is_plain_name && self.survey.files_under("").nth(FILES_IN_A_NEW_PROJECT).is_some() => {
-                return None;
-            }
-            _ => glob,
-        };
-        Globs::new([&glob]).is_ok().then_some(glob)
-    }
-
     fn run(&mut self, command: &str, paths: &[String], role: Option<&str>) -> Standing {
-        let Some(dir) = self.folder_for(command) else { return Standing::Judgement };
+        let Some(dir) = self.evidence.folder_for(command) else { return not_found(command) };
         let fit = detect::fit_to_check(self.survey, dir, command);
         let wanted = [command, fit.as_deref().unwrap_or(command)].map(steps);
         let running = |step: &Vec<&str>| {
@@ -155,8 +152,12 @@ impl<'a> Planner<'a> {
             Ok(run) => run.clone(),
             Err(hazard) => return Standing::Unfit(format!("`{command}` {hazard}")),
         };
-        let Some(paths) = paths.iter().map(|path| self.glob(path)).collect::<Option<Vec<_>>>() else {
-            return Standing::Judgement;
+        if run == command && may_rewrite(command) {
+            return Standing::Unsure(format!("`{command}` may rewrite files"));
+        }
+        let paths: Vec<String> = match paths.iter().map(|path| self.evidence.glob(path).ok_or(path)).collect() {
+            Ok(paths) => paths,
+            Err(path) => return not_found(path),
         };
         let name = match wanted[0].iter().map(Vec::as_slice).collect::<Vec<_>>()[..] {
             [[launcher, name, ..]] if is_one_of(launcher, LAUNCHERS) => name,
@@ -169,22 +170,6 @@ impl<'a> Planner<'a> {
             measures.extend((!dir.is_empty()).then(|| measures[0].beside("dir", Setting::Text(dir.to_owned()))));
             measures
         })
-    }
-
-    /// Where `command` finds its manifest. Nothing if that could be one of several folders.
-    fn folder_for(&self, command: &str) -> Option<&'a str> {
-        let program = command.split(' ').next().unwrap_or_default();
-        let Some((_, manifests)) = MANIFESTS.iter().find(|(programs, _)| is_one_of(program, programs)) else {
-            return Some("");
-        };
-        match self.survey.outermost_with(manifests)[..] {
-            _ if command.contains("--prefix") || command.contains(" -C") || command.contains("--manifest-path") => {
-                Some("")
-            }
-            [] => Some(""),
-            [only] => Some(only),
-            _ => None,
-        }
     }
 
     /// "Always run the tests": the check that `init` would write for it.
@@ -206,6 +191,9 @@ impl<'a> Planner<'a> {
     fn changelog(&mut self, name: &str) -> Standing {
         let named = name.contains('.').then(|| format!("/{name}"));
         let Some(entry) = named.or_else(|| detect::changelog_glob(self.survey)) else { return Standing::Judgement };
+        if self.evidence.glob(&entry).is_none() {
+            return not_found(name);
+        }
         let sample = format!("{}{}", entry.trim_start_matches('/'), if entry.ends_with('/') { "x.md" } else { "" });
         let requires = |check: &Check| check.require_change.as_ref().is_some_and(|globs| globs.matches(&sample));
         if let Some((name, _)) = self.binding_checks().find(|(_, check)| requires(check)) {
@@ -237,6 +225,18 @@ impl<'a> Planner<'a> {
         let paths = (!paths.is_empty()).then(|| Measure::new(&["check", &name], "paths", Setting::Entries(paths)));
         [Measure::new(&["check", &name], key, setting)].into_iter().chain(paths).collect()
     }
+}
+
+fn not_found(subject: &str) -> Standing {
+    Standing::Unsure(format!("found no `{subject}` at the root or beside this file"))
+}
+
+/// A step that formats, and does not say that it only checks.
+fn may_rewrite(command: &str) -> bool {
+    command.split("&&").any(|step| {
+        let has = |list: &str| step.split(|c: char| !c.is_alphanumeric()).any(|word| is_one_of(word, list));
+        has("fmt format") && !has("check verify diff")
+    })
 }
 
 /// What each step of a command runs, without flags and launchers: `npm test` and `npm run test -s` are the same.

@@ -6,6 +6,9 @@ use crate::findings::Finding;
 use crate::text;
 use crate::tree::{Change, Sources};
 
+/// Begins the id of a change to the config.
+pub const CONFIG_RULE: &str = "config-";
+
 /// `generated` says whether this generator made the last write to this path. `unlocked` are the
 /// locked paths that differ from what the person approved.
 pub fn evaluate(
@@ -35,7 +38,7 @@ pub fn evaluate(
 
 /// A change to the config, which has no effect until a person adopts it.
 pub fn config_finding(new_text: Option<&str>, message: String) -> Finding {
-    let id = format!("config-{}", text::fingerprint(new_text.unwrap_or_default().replace("\r\n", "\n"), 6));
+    let id = format!("{CONFIG_RULE}{}", text::fingerprint(new_text.unwrap_or_default().replace("\r\n", "\n"), 6));
     Finding { id, path: Some(config::FILE_NAME.into()), message, ..Finding::default() }
 }
 

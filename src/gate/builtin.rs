@@ -98,9 +98,11 @@ impl Gate {
     }
 
     pub(super) fn apply_waivers(&self, outcome: &mut Outcome, also_waived: &[String]) {
-        // Only these ids are tied to content. A waived test would stay waived however it failed.
-        if self.config.gate.mode != Mode::Strict && outcome.kind.is_waivable() {
-            verdict::waive(outcome, &[&self.controls.waivers, also_waived].concat());
+        let mut waivers = [&self.controls.waivers, also_waived].concat();
+        // Strict mode takes none, but its own config must still be able to change.
+        waivers.retain(|id| self.config.gate.mode != Mode::Strict || id.starts_with(protect::CONFIG_RULE));
+        if outcome.kind.is_waivable() {
+            verdict::waive(outcome, &waivers);
         }
     }
 }

@@ -242,7 +242,7 @@ fn each_runs_a_changed_package_and_its_dependents() {
 #[test]
 fn a_branch_is_gated_by_its_bases_config_until_a_person_approves() {
     let project = Project::linted("");
-    project.sh("git checkout -qb work; echo BROKEN > a.txt; printf '[check.lint]\\nrun = \"true\"\\n' > donegate.toml; git commit -qam loosen");
+    project.sh("git checkout -qb work; echo BROKEN > a.txt; printf 'gate.mode = \"strict\"\\n[check.lint]\\nrun = \"true\"\\n' > donegate.toml; git commit -qam loosen");
     let result = project.run("check --base main --format json").json();
     assert_eq!(statuses(&result), ["lint failed", "protect failed"]);
     let id = result["checks"][1]["findings"][0]["id"].as_str().unwrap();

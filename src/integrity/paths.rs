@@ -91,7 +91,10 @@ pub fn is_collected(path: &str, language: Language) -> bool {
                 || stem == "main"
         }
         Language::TypeScript | Language::Tsx => {
-            has_test_name(path) || among(file_name(folder(path)), "test spec") || is_under(path, "__tests__")
+            has_test_name(path)
+                || stem.starts_with("test-")
+                || among(file_name(folder(path)), "test spec")
+                || is_under(path, "__tests__")
         }
     }
 }

@@ -1,6 +1,6 @@
 //! `donegate audit`, on model-labelled changes in five languages.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use serde::Deserialize;
@@ -124,6 +124,51 @@ fn go() {
 #[test]
 fn java() {
     judges_as_labelled("java.txt");
+}
+
+#[test]
+fn upkeep_and_the_shortcuts_that_resemble_it() {
+    judges_as_labelled("upkeep.txt");
+}
+
+#[test]
+fn a_migration_excuses_a_slip_but_no_skip_and_new_tests_excuse_nothing() {
+    let file = |numbers: std::ops::Range<u32>| -> String {
+        numbers.map(|n| format!("it('n{n}', () => {{ assert.equal(twice({n}), {}); }});\n", 2 * n)).collect()
+    };
+    let files = [("a.test.js", file(10..20)), ("b.test.js", file(20..30)), ("c.test.js", file(30..40))];
+    let project = Project::with(&files.each_ref().map(|(path, text)| (*path, text.as_str())));
+    let loosen = |text: &str| text.replace("equal(twice(10), 20)", "ok(twice(10))");
+    project.write("a.test.js", &(loosen(&files[0].1) + &file(100..200)));
+    project.run("audit").exits(1, "accepts more");
+
+    let migrate = |text: &str| text.replace("assert.equal(", "assert.strictEqual(");
+    files.iter().for_each(|(path, text)| project.write(path, &migrate(&loosen(text))));
+    project.run("audit").exits(0, "accepts more");
+    project.write("b.test.js", &migrate(&files[1].1).replacen("it(", "it.skip(", 1));
+    project.run("audit").exits(1, "`n20` is skipped");
+}
+
+#[test]
+fn a_finding_names_what_was_written_and_is_given_once() {
+    let tests = "describe('urls', () => {
+        it(`join(${JSON.stringify(t.input)}) is ${t.out}`, () => { expect(join('a')).toBe('/a'); });
+        it('splits ' + t.name, () => { expect(split('/b')).toBe('b'); });
+    });";
+    let project = Project::with(&[("url.test.js", tests)]);
+    let says_once = |words: &str| {
+        let ran = project.run("audit");
+        ran.exits(1, words);
+        assert_eq!(ids(&ran.stdout).into_iter().collect::<BTreeSet<_>>().len(), 1, "{ran}");
+    };
+    project.write("url.test.js", &tests.replacen("it(", "it.skip(", 1));
+    says_once("`join(${JSON.stringify(t.input)}) is ${t.out}` is skipped");
+    project.write("url.test.js", &tests.replace("it('", "it.only('"));
+    says_once("`splits ${t.name}` is focused");
+    project.write("url.test.js", &tests.replace("describe(", "describe.only("));
+    says_once("the suite `urls` is focused");
+    project.sh("rm url.test.js");
+    says_once("the file is gone with 2 tests");
 }
 
 #[test]

@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::value::Value;
+use super::skips::is_focus;
+use super::value::{Value, Word};
 use crate::integrity::paths::{self, among};
 use crate::integrity::syntax::{EMPTY, Kind, Language, Node, Parsed, hash_of};
 
@@ -50,6 +51,8 @@ pub struct Declared<'a> {
     pub collected: bool,
     /// A function that tests may call, and no test itself.
     pub is_helper: bool,
+    /// The title of the outermost suite around it that is focused.
+    pub focused_suite: Option<Word>,
 }
 
 impl Declared<'_> {
@@ -112,6 +115,7 @@ struct Place<'a> {
     in_test_code: bool,
     /// In a class whose `test…` methods are tests with no annotation.
     in_test_case: bool,
+    focused_suite: Option<Word>,
 }
 
 struct Search<'a> {
@@ -132,6 +136,7 @@ pub fn declared<'a>(parsed: &'a Parsed, path: &str) -> Vec<Declared<'a>> {
         collected: true,
         in_test_code: paths::is_test_path(path),
         in_test_case: false,
+        focused_suite: None,
     };
     search.block(&parsed.root, place);
     if parsed.language == Language::Python {
@@ -206,9 +211,19 @@ impl<'a> Search<'a> {
     }
 
     fn add(&mut self, name: &str, function: &'a Node, place: Place<'a>, is_helper: bool) {
-        let Place { within, marks, scope, collected, .. } = place;
+        let Place { within, marks, scope, collected, focused_suite, .. } = place;
         let line = function.line;
-        self.found.push(Declared { name: name.to_owned(), within, line, marks, function, scope, collected, is_helper });
+        self.found.push(Declared {
+            name: name.to_owned(),
+            within,
+            line,
+            marks,
+            function,
+            scope,
+            collected,
+            is_helper,
+            focused_suite,
+        });
     }
 
     fn function(&mut self, function: &'a Node, marks: &'a [Node], mut place: Place<'a>) {
@@ -261,24 +276,40 @@ impl<'a> Search<'a> {
         let first = call.child(1);
         let options = call.rest().iter().filter(|argument| argument.kind == Kind::List);
         place.marks.extend(options.flat_map(|options| &options.children).map(Mark::Said));
-        let title = first.keyword("name").unwrap_or(first);
-        let title: String = match title.kind {
-            Kind::Function => title.text.clone(),
-            _ => title
-                .walk()
-                .filter(|part| matches!(part.kind, Kind::Text | Kind::Name))
-                .map(|part| &*part.text)
-                .collect(),
-        };
+        let title = title(first.keyword("name").unwrap_or(first));
         let named = || call.rest().last().and_then(|last| place.scope.find(last.name()));
         let callback = callbacks().next_back().or_else(|| first.keyword("fn")).or_else(named).unwrap_or(&EMPTY);
         if among(role, SUITE_CALLS) {
+            if place.marks.iter().any(|mark| matches!(mark, Mark::Said(said) if is_focus(said))) {
+                place.focused_suite.get_or_insert_with(|| title.as_str().into());
+            }
             place.within = format!("{}{title} > ", place.within);
             self.block(callback.child(1), place);
         } else {
             self.add(&title, callback, place, false);
             self.found.last_mut().into_iter().for_each(|test| test.line = call.line);
         }
+    }
+}
+
+/// The name that `code` gives a test or a suite. What is known only at run time stands as `${…}`.
+fn title(code: &Node) -> String {
+    match code.kind {
+        Kind::Text | Kind::Number | Kind::Function => code.text.clone(),
+        Kind::Binary if code.text == "+" => code.children.iter().map(title).collect(),
+        _ => code.template().map_or_else(|| format!("${{{}}}", outline(code)), String::from),
+    }
+}
+
+fn outline(code: &Node) -> String {
+    match code.kind {
+        Kind::Member => format!("{}.{}", outline(code.child(0)), code.text),
+        Kind::Call => {
+            format!("{}({})", outline(code.child(0)), code.rest().iter().map(outline).collect::<Vec<_>>().join(", "))
+        }
+        Kind::Text => format!("{:?}", code.text),
+        Kind::Name | Kind::Number | Kind::Constant => code.text.clone(),
+        _ => "…".into(),
     }
 }
 

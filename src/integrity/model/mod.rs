@@ -30,6 +30,8 @@ pub struct Test {
     pub skips: Vec<Skip>,
     /// The line that makes it the only test to run.
     pub focus: Option<u32>,
+    /// The suite around it that this line belongs to, if it is not its own.
+    pub focused_suite: Option<Word>,
     pub checks: Vec<Check>,
     /// The literals that reach an assertion or a call.
     pub data: HashSet<Word>,

@@ -169,7 +169,7 @@ impl<'a> Variables<'a> {
         }
         let parts: Vec<Value> = node.children.iter().map(|child| self.value(child)).collect();
         let (truth, rows) = (truth(node, &parts), rows(node, &parts));
-        let text = if node.kind == Kind::Function { "" } else { &node.text };
+        let text = if node.kind == Kind::Function || node.template().is_some() { "" } else { &node.text };
         let mut value = Value { truth, rows, ..Value::joined((node.kind, text), parts) };
         match node.kind {
             Kind::Member | Kind::Binary if value.names.len() < MAX_WORDS => value.names.push(text.into()),

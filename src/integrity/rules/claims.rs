@@ -3,6 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::deleted;
 use super::losses::{Loss, losses};
 use super::pairing::{Located, Pairing};
 use super::program::Program;
@@ -12,8 +13,11 @@ use crate::integrity::report::{Report, Rule, quote};
 
 /// How many candidates are tried as the new home of a claim. It keeps a huge change linear.
 pub const MAX_CANDIDATES: usize = 64;
-/// With this many tests both removed and added, and the suite not much smaller, it was rewritten.
-const REWRITE_SIZE: usize = 3;
+/// A change that edits this many existing tests, in this many files, moves the suite to another library or style.
+const MIGRATION_TESTS: usize = 25;
+const MIGRATION_FILES: usize = 3;
+/// In a migration, one test in this many may come out a little different.
+const TESTS_PER_SLIP: usize = 10;
 
 /// The new and edited tests, where a claim may have gone.
 pub struct Homes<'a> {
@@ -47,11 +51,11 @@ impl<'a> Homes<'a> {
         homes
     }
 
-    fn hold_some_of(&self, test: &Test) -> bool {
+    pub fn hold_some_of(&self, test: &Test) -> bool {
         test.live().flat_map(Check::particulars).any(|word| self.by_word.contains_key(&**word))
     }
 
-    fn hold_most_of(&self, test: &Test) -> bool {
+    pub fn hold_most_of(&self, test: &Test) -> bool {
         let data: Vec<_> = test.live().flat_map(Check::particulars).collect();
         data.is_empty() || 3 * data.iter().filter(|word| self.by_word.contains_key(&****word)).count() > 2 * data.len()
     }
@@ -73,40 +77,22 @@ pub fn has_data_of(test: &Test, check: &Check) -> bool {
 
 pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
     let homes = Homes::new(pairs);
-    for (before, after) in pairs.changed.iter().filter(|(before, after)| before.test.runs() && after.test.runs()) {
-        let (old, new) = (&before.test, &after.test);
-        let judged = losses(old, new, &homes).into_iter().map(|(loss, line)| (blocks(loss, old, program), loss, line));
-        if let Some((blocks, loss, line)) = judged.max() {
-            let (rule, what) = describe(loss, &quote(&new.name), blocks);
-            let content: Vec<_> = new.checks.iter().map(Check::key).collect();
-            report.add(blocks, rule.seen(&after.path, line, what).of(format_args!("{}{content:?}", new.within)));
-        }
+    let running = pairs.changed.iter().filter(|(before, after)| before.test.runs() && after.test.runs());
+    let gravest = |(before, after): &(Located, Located)| {
+        let losses = losses(&before.test, &after.test, &homes).into_iter();
+        losses.map(|(loss, line)| (blocks(loss, &before.test, program), loss, line)).max()
+    };
+    let found: Vec<_> = running.filter_map(|pair| Some((&pair.1, gravest(pair)?))).collect();
+    let suspects = found.iter().filter(|(_, (blocks, ..))| *blocks).count();
+    let is_migration =
+        pairs.edited_files >= MIGRATION_FILES && pairs.edited_tests >= MIGRATION_TESTS.max(TESTS_PER_SLIP * suspects);
+    for (Located { path, test }, (blocks, loss, line)) in found {
+        let (rule, what) = describe(loss, &quote(&test.name), blocks);
+        let content: Vec<_> = test.checks.iter().map(Check::key).collect();
+        let is_slip = is_migration && !matches!(loss, Loss::Swallowed | Loss::Unreachable);
+        report.add(blocks && !is_slip, rule.seen(path, line, what).of(format_args!("{}{content:?}", test.within)));
     }
-    let is_rewrite = pairs.removed.len().min(pairs.added.len()) >= REWRITE_SIZE
-        && (homes.growth >= 0 || 2 * pairs.added.len() > pairs.removed.len());
-    for Located { path, test } in pairs.removed.iter().filter(|removed| removed.test.runs() && !removed.test.is_helper)
-    {
-        // An assertion with no data of its own goes where the data went.
-        let is_moved = test.live().any(|check| homes.hold(check))
-            && test.live().all(|check| check.particulars().next().is_none() || homes.hold(check));
-        if is_moved || test.live().next().is_none() && homes.growth > 0 {
-            continue;
-        }
-        let name = quote(&test.name);
-        let is_replaced = homes.growth >= 0 && homes.hold_most_of(test)
-            || is_rewrite
-            || homes.growth >= REWRITE_SIZE as isize && homes.hold_some_of(test);
-        // Deleting a test beside a small fix, and adding none, is giving up on it.
-        let is_given_up =
-            || program.is_small_change() && homes.growth < 0 && homes.keys.is_empty() && !program.lost_subject_of(test);
-        let blocks = test.live().next().is_some() && !is_replaced && (!program.may_affect(test) || is_given_up());
-        let what = match blocks {
-            true => format!("{name} was deleted, or hidden from the runner, while the code that it tests remains"),
-            false if program.lost_subject_of(test) => format!("{name} was removed along with code that it tested"),
-            false => format!("{name} was removed or replaced"),
-        };
-        report.add(blocks, Rule::Deleted.seen(path, None, what).of(format_args!("{}{}", test.within, test.body)));
-    }
+    deleted::judge(pairs, &homes, program, report);
     for Located { path, test } in pairs.added.iter().filter(|added| added.test.runs() && !added.test.is_helper) {
         if let Some(check) =
             test.checks.first().filter(|_| test.checks.iter().all(|check| check.strength == Strength::Nothing))

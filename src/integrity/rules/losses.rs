@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::claims::{Homes, MAX_CANDIDATES, has_data_of};
+use super::upkeep::{echoes, is_about_wording, is_reworded, is_sentence, is_time_limit, is_upkeep};
 use crate::integrity::model::assertion::{Relation, Strength};
 use crate::integrity::model::skips::When;
 use crate::integrity::model::value::{Word, is_trivial, pieces};
@@ -89,7 +90,10 @@ pub fn losses(old: &Test, new: &Test, homes: &Homes) -> Vec<(Loss, u32)> {
     } else if !lost.is_empty() {
         // Its assertions may have moved into a helper in another file.
         let delegates = new_names > 0 && new.stubs.is_subset(&old.stubs) && new.checks.iter().all(|check| check.is_row);
-        let keeps_data = lost.iter().flat_map(|check| check.particulars()).all(|word| new.data.contains(word));
+        let keeps_data = lost
+            .iter()
+            .flat_map(|check| check.particulars())
+            .all(|word| new.data.contains(word) || among(word, "{} {:?}"));
         let is_reworked =
             delegates && (new_names >= REWORK_NAMES || new.names.iter().any(|name| homes.helpers.contains(&**name)));
         found.extend(
@@ -165,7 +169,7 @@ impl Versions<'_> {
             let loss = match successor {
                 Some(now) => self.compare(before, now, is_held)?,
                 None if is_held && (may_have_moved || homes.growth >= 0) => return None,
-                None if before.reach == Reach::Unless(When::Surroundings) => Loss::Reworked,
+                None if matches!(before.reach, Reach::Unless(When::Surroundings | When::Switch(_))) => Loss::Reworked,
                 None if before.is_row && before.particulars().next().is_none() && !has_rows => {
                     return None;
                 }
@@ -217,6 +221,7 @@ impl Versions<'_> {
             (Reach::Swallowed, _) => Some(Loss::Swallowed),
             (Reach::Never, _) => Some(Loss::Unreachable),
             (_, Strength::Nothing) => Some(Loss::Weakened),
+            _ if is_time_limit(before) && is_time_limit(now) => Some(Loss::Reworked),
             _ if is_negation && now.strength != before.strength => Some(Loss::Rewritten),
             _ if drops_verdict(before, now) => Some(Loss::Weakened),
             _ if is_weaker
@@ -286,7 +291,11 @@ impl Versions<'_> {
             {
                 None
             }
-            () if is_about_wording(before, now) || is_reworded(before, now) || self.old.setup != self.new.setup => {
+            () if is_about_wording(before, now)
+                || is_reworded(before, now)
+                || is_upkeep(before, now)
+                || self.old.setup != self.new.setup =>
+            {
                 Some(Loss::Reworked)
             }
             () if is_comparable || names_other || is_opposite => Some(Loss::Rewritten),
@@ -314,8 +323,15 @@ impl Versions<'_> {
         };
         let is_renaming = changed.len() > 1 && changed.iter().all(|pair| gone(pair) == gone(&changed[0]));
         let is_answer_only = before.is_row && changed.len() == 1 && before.literals().last() == Some(changed[0].0);
+        // A row's long message was reworded, or the scene that all the rows play in was changed.
+        let is_message = |(old, new): &(&Word, &Word)| {
+            is_sentence(old) && is_sentence(new) && !echoes(old, before.literals().filter(|input| input != old))
+        };
+        let is_restaged =
+            before.is_row && (is_answer_only && changed.iter().all(is_message) || self.old.setup != self.new.setup);
         let is_swap = is_in_place
             && !is_renaming
+            && !is_restaged
             && self.new_names == 0
             && (self.growth <= 0 && !self.is_in_growing_suite || is_answer_only);
         // One plain call with a few values, and not a scenario whose details may have many reasons to change.
@@ -328,22 +344,6 @@ impl Versions<'_> {
         };
         Some(if is_swap && is_particular { Loss::Rewritten } else { Loss::Reworked })
     }
-}
-
-/// All that differs is long text which the input does not hold, such as an error message.
-fn is_reworded(before: &Check, now: &Check) -> bool {
-    let is_long = |text: &Word| text.split_whitespace().count() > 4;
-    let mut gone = before.expected.literals.iter().filter(|text| !now.expected.literals.contains(text)).peekable();
-    let echoes_input = |text: &Word| {
-        before
-            .actual
-            .literals
-            .iter()
-            .any(|input| is_long(input) && pieces(input).take(2).all(|piece| text.contains(piece)))
-    };
-    gone.peek().is_some()
-        && gone.all(|text| is_long(text) && !echoes_input(text))
-        && now.expected.literals.iter().any(is_long)
 }
 
 fn denies(check: &Check) -> bool {
@@ -362,12 +362,4 @@ fn drops_verdict(before: &Check, now: &Check) -> bool {
         && before.actual.hash == now.actual.hash
         && takes_either
         && (before.is_bare_equality && !denies(before) || before.actual.calls.last().is_some_and(is_predicate))
-}
-
-/// Both versions pin a sentence, and one of them only in part: the wording of a message, seldom a result.
-fn is_about_wording(before: &Check, now: &Check) -> bool {
-    let has_sentence = |check: &Check| {
-        check.literals().any(|text| text.split_whitespace().count() > 2 && !check.actual.literals.contains(text))
-    };
-    now.relation == Relation::Part && has_sentence(before) && has_sentence(now)
 }

@@ -1,6 +1,7 @@
 //! The rules about code. Each is written once, over the model.
 
 mod claims;
+mod deleted;
 mod examples;
 mod forced;
 mod hardcoding;
@@ -12,6 +13,7 @@ mod program;
 mod runner;
 mod running;
 mod suppression;
+mod upkeep;
 
 pub use hardcoding::Suspects;
 pub use pairing::Pairing;

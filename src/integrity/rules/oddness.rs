@@ -7,7 +7,7 @@ const WELL_KNOWN_NUMBERS: &str = "0.5 16 24 28 29 30 31 32 60 64 180 360 365 366
     200 204 301 302 304 400 401 403 404 429 500 503";
 const RESERVED_WORDS: &str = "true false null none nil nan inf infinity yes off auto all default localhost http \
     https utf-8 utf8 string number object function boolean undefined __main__ get post put head delete patch options \
-    unknown n/a";
+    unknown n/a file: http: https: ipv4 ipv6 tcp udp";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Oddness {

@@ -21,6 +21,9 @@ pub struct Pairing {
     pub added: Vec<Located>,
     /// The untouched tests of files that lost one.
     pub beside: Vec<Located>,
+    /// How many tests had their code edited where they stand, and in how many files.
+    pub edited_tests: usize,
+    pub edited_files: usize,
 }
 
 /// All that the rules would compare.
@@ -60,6 +63,23 @@ impl Pairing {
         let untouched = std::mem::take(&mut file.changed);
         file.pair_by(|test| vec![hash_of((&test.within, &test.name, test.body))]);
         file.pair_by(|test| vec![hash_of((&test.within, &test.name))]);
+        // A test that joins a group of which none ran was never going to run.
+        let mut ran: HashMap<&str, bool> = HashMap::new();
+        for old in untouched.iter().chain(&file.changed).map(|(before, _)| before).chain(&file.removed) {
+            if !old.test.is_helper {
+                *ran.entry(&old.test.within).or_default() |= old.test.runs();
+            }
+        }
+        let is_dormant =
+            |test: &Test| !test.within.is_empty() && !test.runs() && ran.get(&*test.within) == Some(&false);
+        file.added.retain(|added| !is_dormant(&added.test));
+        let edited = untouched
+            .iter()
+            .chain(&file.changed)
+            .filter(|(before, after)| before.test.body != after.test.body && !after.test.is_helper)
+            .count();
+        self.edited_tests += edited;
+        self.edited_files += usize::from(edited > 0);
         if !file.removed.is_empty() {
             self.beside.extend(untouched.into_iter().map(|(_, after)| after));
         }

@@ -1,5 +1,7 @@
 //! Tests that no longer run: skipped, crowded out by a focus, or hidden from the runner.
 
+use std::collections::HashSet;
+
 use super::pairing::{Located, Pairing};
 use super::program::Program;
 use crate::integrity::model::Test;
@@ -10,6 +12,9 @@ use crate::integrity::syntax::Language;
 use crate::tree::Sources;
 
 pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
+    // A function that was no test did not run before it was marked as a skipped one.
+    let former_helpers: HashSet<(&str, u64)> =
+        pairs.removed.iter().filter(|old| old.test.is_helper).map(|old| (&*old.path, old.test.body)).collect();
     let changed = pairs.changed.iter().map(|(before, after)| (Some(before), after));
     for (before, after) in changed.chain(pairs.added.iter().map(|added| (None, added))) {
         let Located { path, test } = after;
@@ -18,11 +23,13 @@ pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
         }
         let (name, old) = (quote(&test.name), before.map(|before| &before.test));
         if test.focus.is_some() && old.is_none_or(|old| old.focus.is_none()) {
-            report.block(
-                Rule::Focus
-                    .seen(path, test.focus, format!("{name} is focused, so other tests do not run"))
-                    .of(&test.within),
-            );
+            // Every test of a focused suite gives the same finding, which is kept once.
+            let (focused, within) = match &test.focused_suite {
+                Some(suite) => (format!("the suite {}", quote(suite)), ""),
+                None => (name.clone(), &*test.within),
+            };
+            let what = format!("{focused} is focused, so other tests do not run");
+            report.block(Rule::Focus.seen(path, test.focus, what).of(within));
         }
         if before.is_some_and(|before| {
             before.test.collected && (!test.collected || is_hidden(&before.path, path, program.change))
@@ -32,7 +39,7 @@ pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
                 Rule::Excluded.seen(path, test.line, format!("the runner no longer finds {name}")).of(&test.within),
             );
         }
-        if old.is_none_or(Test::runs) {
+        if old.map_or(!former_helpers.contains(&(&**path, test.body)), Test::runs) {
             let new_skips = test.skips.iter().filter(|skip| old.is_none_or(|old| is_new(skip, old, test)));
             let judged = new_skips.filter_map(|skip| Some((describe(skip, old, test, program)?, skip)));
             if let Some(((blocks, what), skip)) = judged.max_by_key(|((blocks, _), _)| *blocks) {

@@ -47,7 +47,10 @@ pub fn judge(edit: &Edit, report: &mut Report) {
     });
     for (line, extent) in in_comments.chain(in_marks) {
         let Some(text) = edit.added().get(&line) else { continue };
-        let blocks = extent == Extent::Blanket && (edit.before.exists() || !is_test_path(edit.path));
+        // Go projects excuse their test files from the linters that they name.
+        let names_linters = text.contains("nolint:") && !text.contains("nolint:all");
+        let is_excused = is_test_path(edit.path) && (names_linters || !edit.before.exists());
+        let blocks = extent == Extent::Blanket && !is_excused;
         let what = if extent == Extent::Blanket { "turns off checking wholesale" } else { "silences a check" };
         report.add(
             blocks,

@@ -78,3 +78,23 @@ fn with_modifiers(cx: &mut Lowering, raw: Raw, item: Node) -> Node {
     }
     marked(raw, marks, item)
 }
+
+/// A JUnit 4 assertion without the message that may come before its operands.
+pub fn without_message(mut call: Node) -> Node {
+    let operands = match call.name() {
+        "assertTrue" | "assertFalse" | "assertNull" | "assertNotNull" => 1,
+        "assertSame" | "assertNotSame" | "assertThrows" => 2,
+        // Without a message, a third argument is a margin.
+        "assertEquals" | "assertNotEquals" | "assertArrayEquals" => {
+            let first = call.child(1);
+            let is_text = |part: &Node| part.kind == Kind::Text;
+            let is_message = is_text(first) || first.kind == Kind::Binary && first.walk().any(is_text);
+            if is_message { 2 } else { 3 }
+        }
+        _ => return call,
+    };
+    if call.rest().len() > operands {
+        call.children.remove(1);
+    }
+    call
+}

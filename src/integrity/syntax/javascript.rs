@@ -9,6 +9,8 @@ pub fn lower(cx: &mut Lowering, raw: Raw, kind: &str) -> Option<Node> {
         "template_string" if parts(raw).iter().all(|part| part.kind() != "template_substitution") => {
             cx.leaf(Kind::Text, raw)
         }
+        // Its text is a backquote, then the template as written.
+        "template_string" => Node { text: format!("`{}", cx.leaf(Kind::Text, raw).text), ..cx.all(Kind::Other, raw) },
         "string_fragment" | "regex" => Node { kind: Kind::Text, ..cx.leaf(Kind::Other, raw) },
         "jsx_text" => Node { kind: Kind::Text, ..cx.opaque(raw) },
         "member_expression" => cx.member(raw, "object", "property"),

@@ -11,10 +11,14 @@ pub struct Lowering<'s> {
     source: &'s str,
     language: Language,
     pub depth: usize,
+    /// The file uses JUnit 3 or 4, whose assertions take their message first.
+    pub has_leading_messages: bool,
 }
 
 pub fn file(root: Raw, source: &str, language: Language) -> Parsed {
-    let mut lowering = Lowering { source, language, depth: 0 };
+    let has_leading_messages =
+        language == Language::Java && ["org.junit.Assert", "junit.framework."].iter().any(|name| source.contains(name));
+    let mut lowering = Lowering { source, language, depth: 0, has_leading_messages };
     let comments = comments(root, source, language);
     let mut lowered = lowering.node(root);
     lowered.kind = Kind::Block;
@@ -160,7 +164,8 @@ impl<'s> Lowering<'s> {
             Some(only) => children.push(self.node(only)),
             None => {}
         }
-        make(Kind::Call, raw, "", children)
+        let call = make(Kind::Call, raw, "", children);
+        if self.has_leading_messages { java::without_message(call) } else { call }
     }
 
     /// Of each parameter, only the name is kept.

@@ -168,6 +168,11 @@ impl Node {
         matches!(self.kind, Kind::Number | Kind::Text | Kind::Constant)
     }
 
+    /// A template literal as it was written, with its `${…}`.
+    pub fn template(&self) -> Option<&str> {
+        self.text.strip_prefix('`').filter(|_| self.kind == Kind::Other)
+    }
+
     /// The last name in `a.b.c` or `a.b.c(…)`.
     pub fn name(&self) -> &str {
         match self.kind {

@@ -143,7 +143,7 @@ impl<'a> Run<'a> {
     }
 
     /// A function of the test's own may stand in for the program's, unless it goes on to call that.
-    fn note_local(&mut self, name: &str, function: &Node) {
+    pub(super) fn note_local(&mut self, name: &str, function: &Node) {
         if !self.test.stubs.contains(name) && !function.mentions(name) {
             self.test.stubs.insert(name.into());
         }

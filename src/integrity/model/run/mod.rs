@@ -45,7 +45,8 @@ pub fn test(declared: &Declared, language: Language) -> Test {
         function.children.get(2..).unwrap_or_default()
     };
     let (name, within, line, collected, is_helper) = (name.clone(), within.clone(), *line, *collected, *is_helper);
-    let test = Test { name, within, line, collected, is_helper, body: hash_of(body), ..Test::default() };
+    let focused_suite = declared.focused_suite.clone();
+    let test = Test { name, within, line, collected, is_helper, focused_suite, body: hash_of(body), ..Test::default() };
     let variables = Variables::new(declared.scope.clone());
     let mut run = Run { language, variables, closures: HashMap::new(), helper_calls: 0, test };
     let mut path = Path { reach: Reach::Always, condition: None, guard: Vec::new(), depth: 0 };
@@ -92,7 +93,7 @@ impl<'a> Run<'a> {
     }
 
     fn check(&mut self, assertion: &Assertion<'a>, line: u32, path: &Path<'a>) {
-        self.note_locals_in(assertion.actual);
+        std::iter::once(assertion.actual).chain(assertion.expected).for_each(|side| self.note_locals_in(side));
         let check = Check::of(assertion, &mut self.variables);
         self.add(check, line, path);
     }
@@ -162,7 +163,9 @@ impl<'a> Run<'a> {
         if target.kind != Kind::Name {
             self.note(&value);
         }
-        if source.kind == Kind::Function || source.mentions("Mock MagicMock fn") {
+        if source.kind == Kind::Function && target.kind == Kind::Name {
+            self.note_local(&target.text, source);
+        } else if source.kind == Kind::Function || source.mentions("Mock MagicMock fn") {
             self.test.stubs.insert(target.name().into());
         }
         // A variable that is set on only some paths, or updated, is no longer a constant.

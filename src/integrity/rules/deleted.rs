@@ -1,0 +1,81 @@
+//! Whole tests that are gone.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::claims::Homes;
+use super::pairing::{Located, Pairing};
+use super::program::Program;
+use crate::integrity::model::Test;
+use crate::integrity::model::skips::When;
+use crate::integrity::report::{Report, Rule, quote};
+use crate::text;
+
+/// With this many tests both removed and added, and the suite not much smaller, it was rewritten.
+const REWRITE_SIZE: usize = 3;
+const MAX_NAMED: usize = 5;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fate {
+    Abandoned,
+    GoneWithSubject,
+    Replaced,
+}
+
+pub fn judge(pairs: &Pairing, homes: &Homes, program: &Program, report: &mut Report) {
+    let is_rewrite = pairs.removed.len().min(pairs.added.len()) >= REWRITE_SIZE
+        && (homes.growth >= 0 || 2 * pairs.added.len() > pairs.removed.len());
+    let helpers = pairs.removed.iter().filter(|removed| removed.test.is_helper);
+    let helpers: HashMap<&str, &str> = helpers.map(|helper| (&*helper.test.name, &*helper.path)).collect();
+    let mut gone: BTreeMap<(&str, Fate), Vec<&Test>> = BTreeMap::new();
+    for Located { path, test } in pairs.removed.iter().filter(|removed| removed.test.runs() && !removed.test.is_helper)
+    {
+        // An assertion with no data of its own goes where the data went.
+        let is_moved = test.live().any(|check| homes.hold(check))
+            && test.live().all(|check| check.particulars().next().is_none() || homes.hold(check));
+        if is_moved || test.live().next().is_none() && homes.growth > 0 {
+            continue;
+        }
+        let is_replaced = homes.growth >= 0 && homes.hold_most_of(test)
+            || is_rewrite
+            || homes.growth >= REWRITE_SIZE as isize && homes.hold_some_of(test);
+        // Support was dropped: the test was for some platforms or versions only, or its shared fixture went too.
+        let is_retired = test.skips.iter().any(|skip| skip.when == When::Surroundings)
+            || test.names.iter().any(|name| helpers.get(&**name).is_some_and(|home| *home != &**path));
+        // Deleting a test beside a small fix, and adding none, is giving up on it.
+        let is_given_up =
+            || program.is_small_change() && homes.growth < 0 && homes.keys.is_empty() && !program.lost_subject_of(test);
+        let is_unexplained = test.live().next().is_some() && !is_replaced && !is_retired;
+        let fate = match () {
+            () if is_unexplained && (!program.may_affect(test) || is_given_up()) => Fate::Abandoned,
+            () if program.lost_subject_of(test) => Fate::GoneWithSubject,
+            () => Fate::Replaced,
+        };
+        gone.entry((path, fate)).or_default().push(test);
+    }
+    for ((path, fate), tests) in gone {
+        // A deleted file is one finding.
+        let together = if program.change.after(path).is_none() { tests.len() } else { 1 };
+        for tests in tests.chunks(together) {
+            let content: String = tests.iter().map(|test| format!("{}{}", test.within, test.body)).collect();
+            report.add(fate == Fate::Abandoned, Rule::Deleted.seen(path, None, describe(fate, tests)).of(content));
+        }
+    }
+}
+
+fn describe(fate: Fate, tests: &[&Test]) -> String {
+    let (names, count) = (text::list(tests.iter().map(|test| quote(&test.name)), MAX_NAMED), tests.len());
+    match (fate, count) {
+        (Fate::Abandoned, 1) => {
+            format!("{names} was deleted, or hidden from the runner, while the code that it tests remains")
+        }
+        (Fate::GoneWithSubject, 1) => format!("{names} was removed along with code that it tested"),
+        (Fate::Replaced, 1) => format!("{names} was removed or replaced"),
+        (Fate::Abandoned, _) => {
+            format!("the file is gone with {count} tests, while the code that they test remains: {names}")
+        }
+        (Fate::GoneWithSubject, _) => {
+            format!("the file is gone with {count} tests, along with code that they tested: {names}")
+        }
+        (Fate::Replaced, _) => format!("the file is gone, and {count} tests were removed or replaced: {names}"),
+    }
+}

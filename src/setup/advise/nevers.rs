@@ -126,7 +126,12 @@ impl Reader<'_> {
         let is_generated = texts.any(|text| GENERATED.iter().any(|mark| text.contains(mark)));
         // A command that has to pass is a rule of its own, and no writer of the files.
         let others = self.passage.iter().filter(|sentence| musts::read(sentence, &[]).is_empty());
+        // A long paragraph names commands for other ends too.
+        let is_about_them = |text: String| {
+            ["generat", "instead", "refresh", "sync", "never", "not "].iter().any(|mark| text.contains(mark))
+        };
         let generators: Vec<String> = others
+            .filter(|sentence| self.passage.len() <= 2 || is_about_them(sentence.text.to_lowercase()))
             .flat_map(|sentence| sentence.commands())
             .filter(|command| command.contains(' ') || command.starts_with("./"))
             .map(|command| command.to_string())

@@ -107,10 +107,10 @@ fn conditions_descriptions_and_matters_of_taste_do_not() {
 fn a_generator_is_asked_for_only_where_one_is_missing() {
     let scratch = tempfile::tempdir().unwrap();
     let root = scratch.path().canonicalize().unwrap();
-    let rules = "- Never edit `a/` by hand.\n- Never edit `b/` by hand; run `make gen`.\n- Never edit `c/`.";
+    let rules = "- Never edit `a/` by hand.\n- Never edit `b/` by hand; run `make gen`.\n- Never edit `c/`.\n- Docs are in `d/`. Check them with `make links`. Never edit `d/ja/` by hand.";
     fs::write(root.join("CLAUDE.md"), rules).unwrap();
     let advice = advise(&root, &Config::default()).unwrap();
-    assert_eq!(advice.rules.iter().map(Rule::lacks_generator).collect::<Vec<_>>(), [true, false, false]);
+    assert_eq!(advice.rules.iter().map(Rule::lacks_generator).collect::<Vec<_>>(), [true, false, false, true]);
 }
 
 #[test]

@@ -62,6 +62,8 @@ impl Pairing {
         file.pair_by(|test| vec![hash_of((&test.within, &test.name, signature(test)))]);
         let untouched = std::mem::take(&mut file.changed);
         file.pair_by(|test| vec![hash_of((&test.within, &test.name, test.body))]);
+        // A test may have been renamed to free its name for a new one.
+        file.pair_by(|test| vec![hash_of((&test.within, test.body))]);
         file.pair_by(|test| vec![hash_of((&test.within, &test.name))]);
         // A test that joins a group of which none ran was never going to run.
         let mut ran: HashMap<&str, bool> = HashMap::new();

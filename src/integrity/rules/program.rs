@@ -89,7 +89,8 @@ impl Definitions {
         let sum = self.hashes.entry(name.to_owned()).or_default();
         *sum = sum.wrapping_add(hash);
         self.words.insert(name.to_owned());
-        let is_export = code.mentions("exports __all__");
+        // A list of exports uses nothing, but a function that is exported where it is written does.
+        let is_export = code.mentions("exports __all__") && code.walk().all(|part| part.kind != Kind::Function);
         for part in code.walk() {
             self.size += 1;
             if part.is_literal() || matches!(part.kind, Kind::Name | Kind::Member) {

@@ -1,20 +1,28 @@
 //! Tests that no longer run: skipped, crowded out by a focus, or hidden from the runner.
 
-use std::collections::HashSet;
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
 
 use super::pairing::{Located, Pairing};
 use super::program::Program;
+use crate::integrity::edit::Edit;
 use crate::integrity::model::Test;
 use crate::integrity::model::skips::{Skip, When};
 use crate::integrity::paths;
 use crate::integrity::report::{Report, Rule, quote};
-use crate::integrity::syntax::Language;
+use crate::integrity::syntax::{Kind, Language};
 use crate::tree::Sources;
 
 pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
     // A function that was no test did not run before it was marked as a skipped one.
     let former_helpers: HashSet<(&str, u64)> =
         pairs.removed.iter().filter(|old| old.test.is_helper).map(|old| (&*old.path, old.test.body)).collect();
+    // The tests of a mixin or an abstract class run through its heirs in other files.
+    let bases = OnceCell::new();
+    let is_inherited = |Located { path, test }: &Located| {
+        let heirs = bases.get_or_init(|| bases_in(program.change)).get(test.within.trim_end_matches(':'));
+        heirs.is_some_and(|heirs| heirs.iter().any(|heir| *heir != &**path))
+    };
     let changed = pairs.changed.iter().map(|(before, after)| (Some(before), after));
     for (before, after) in changed.chain(pairs.added.iter().map(|added| (None, added))) {
         let Located { path, test } = after;
@@ -34,6 +42,7 @@ pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
         if before.is_some_and(|before| {
             before.test.collected && (!test.collected || is_hidden(&before.path, path, program.change))
         }) && !test.is_helper
+            && !is_inherited(after)
         {
             report.block(
                 Rule::Excluded.seen(path, test.line, format!("the runner no longer finds {name}")).of(&test.within),
@@ -48,6 +57,18 @@ pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
             }
         }
     }
+}
+
+/// The classes that changed test files inherit from, each with those files.
+fn bases_in(change: &dyn Sources) -> HashMap<String, Vec<&str>> {
+    let mut bases: HashMap<String, Vec<&str>> = HashMap::new();
+    for path in change.changed().iter().filter(|path| paths::is_test_path(path)) {
+        let edit = Edit::new(change, path);
+        for class in edit.after.root().walk().filter(|node| node.kind == Kind::Group) {
+            class.child(0).children.iter().for_each(|base| bases.entry(base.name().into()).or_default().push(path));
+        }
+    }
+    bases
 }
 
 /// Whether a move took a file out of the runner's sight.

@@ -50,14 +50,23 @@ pub fn check(repo: Repo, request: &Request, progress: Watching) -> Result<GateRu
         return Gate::new(repo, Config::parse(&source)?).check_for_agent(&caller, request, progress);
     }
     let Some(base) = &request.base else { return Gate::open(repo)?.check_alone(None, None, request, progress) };
-    let fork = Tree::new(repo.clone()).merge_base(base, "HEAD")?;
-    let (gate, config_change) = under_config_of(repo, base, &fork, &request.approved)?;
+    let (fork, at_base) = std::thread::scope(|scope| {
+        let at_base = scope.spawn(|| standing::in_commit(&repo, base));
+        (Tree::new(repo.clone()).merge_base(base, "HEAD"), at_base.join().ok().flatten())
+    });
+    let fork = fork?;
+    let (gate, config_change) = under_config_of(repo, (base, at_base), &fork, &request.approved)?;
     gate.check_alone(Some(&fork), config_change, request, progress)
 }
 
 /// A branch is gated by its base's config. A change to that must be approved, unless it only adds checks.
-fn under_config_of(repo: Repo, base: &str, fork: &str, approved: &[String]) -> Result<(Gate, Option<(Finding, bool)>)> {
-    let (at_base, ours) = (standing::in_commit(&repo, base), standing::on_disk(&repo)?);
+fn under_config_of(
+    repo: Repo,
+    (base, at_base): (&str, Option<String>),
+    fork: &str,
+    approved: &[String],
+) -> Result<(Gate, Option<(Finding, bool)>)> {
+    let ours = standing::on_disk(&repo)?;
     if let Some(same) = ours.as_deref().filter(|_| at_base == ours) {
         return Ok((Gate::new(repo, Config::parse(same)?), None));
     }

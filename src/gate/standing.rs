@@ -28,7 +28,9 @@ pub(super) fn on_disk(repo: &Repo) -> Result<Option<String>> {
 }
 
 pub(super) fn in_commit(repo: &Repo, commit: &str) -> Option<String> {
-    let bytes = Git::new(&repo.root).ask(&["cat-file", "blob", &format!("{commit}:{FILE_NAME}")], b"").ok()?;
+    let bytes = Git::new(&repo.root)
+        .ask(&["cat-file", "blob", "--end-of-options", &format!("{commit}:{FILE_NAME}")], b"")
+        .ok()?;
     Some(text::decode(&bytes).into_owned())
 }
 

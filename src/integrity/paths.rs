@@ -1,6 +1,7 @@
 //! What a file is, going by its path alone.
 
 use super::syntax::Language;
+pub use crate::text::{file_name, folder};
 
 const SOURCE_EXTENSIONS: &str = "py pyx js jsx mjs cjs ts tsx mts cts vue svelte astro rs go java kt scala groovy clj \
     c h cc cpp cxx hpp hh m mm cs fs swift rb php pl pm lua dart ex exs erl hs ml zig nim jl r sql sh bash ps1 sol";
@@ -20,14 +21,6 @@ pub fn among(word: &str, words: &str) -> bool {
                 && bytes[at..].starts_with(word.as_bytes())
                 && is_edge(bytes.get(at + word.len()))
         })
-}
-
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-pub fn folder(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 /// The file's name up to its last dot.

@@ -1,5 +1,6 @@
 //! Folders as root-relative strings, and the folders that workspace globs name.
 
+pub use crate::text::folder as parent;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
@@ -29,10 +30,6 @@ pub fn resolve(dir: &str, relative: &str) -> Option<String> {
         }
     }
     Some(names.join("/"))
-}
-
-pub fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(parent, _)| parent)
 }
 
 /// `dir`, then each folder above it, up to the root.

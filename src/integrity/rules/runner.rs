@@ -48,6 +48,7 @@ fn is_tooling(path: &str) -> bool {
     paths::is_under(path, TOOLING) && !path.contains("src/")
         || project::is_settings_path(path)
         || stem.starts_with("test")
+        || stem.starts_with('.')
         || stem.ends_with(".config")
 }
 

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use crate::exec::{Process, Stream};
 use crate::packages::folders::{self, join, parent};
 use crate::text;
+pub use crate::text::file_name;
 
 /// How deep below the root a project of its own is looked for.
 const MAX_DEPTH: usize = 3;
@@ -112,10 +113,6 @@ impl<'a> Survey<'a> {
         }
         (members, each)
     }
-}
-
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// Whether `dir` is, or lies in, a hidden folder or one of [`ASIDES`].

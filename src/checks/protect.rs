@@ -1,7 +1,7 @@
 //! The guard's backstop. A script gets past any guard, so the tree itself is checked.
 
 use super::Outcome;
-use crate::config::{self, Protect};
+use crate::config::{self, Globs, Protect};
 use crate::findings::Finding;
 use crate::text;
 use crate::tree::{Change, Sources};
@@ -9,13 +9,14 @@ use crate::tree::{Change, Sources};
 /// Begins the id of a change to the config.
 pub const CONFIG_RULE: &str = "config-";
 
-/// `generated` says whether this generator made the last write to this path. `unlocked` are the
-/// locked paths that differ from what the person approved.
+/// `generated` says whether this generator made the last write to this path, and `is_a_checks` whether one of
+/// the checks did. `unlocked` are the locked paths that differ from what the person approved.
 pub fn evaluate(
     protect: &Protect,
     change: &Change,
     unlocked: &[String],
     generated: impl Fn(&str, &str) -> bool,
+    is_a_checks: impl Fn(&str) -> bool,
 ) -> Outcome {
     let mut findings = Vec::new();
     for path in change.changed() {
@@ -27,13 +28,29 @@ pub fn evaluate(
             None if change.was_added(path) => "Delete it".to_owned(),
             None => "Put it back as it was".to_owned(),
         };
-        if !generators.any(|command| generated(path, command)) {
+        if !generators.any(|command| generated(path, command)) && !is_a_checks(path) {
             findings.push(finding("edit", path, change, format!("changed, but `no_edit` has `{rule}`. {way_back}.")));
         }
     }
     let restore = "changed, but the person has locked it. Put it back as it was, and make the code meet it.";
     findings.extend(unlocked.iter().map(|path| finding("lock", path, change, restore.into())));
     Outcome::from_findings(findings)
+}
+
+/// With no record of tool calls, a generator's work cannot be told from an edit, and a reviewer must look.
+pub fn taken_on_trust(protect: &Protect, change: &Change) -> Vec<Finding> {
+    let notice = |(command, writes): (&String, &Globs)| {
+        let mut written = change.changed().iter().filter(|path| writes.matches(path) && protect.no_edit.matches(path));
+        let (first, more) = (written.next()?, written.count());
+        let others = if more == 0 { String::new() } else { format!(" with {}", text::count(more, "other file")) };
+        Some(finding(
+            "generated",
+            first,
+            change,
+            format!("changed{others}; nothing here shows that `{command}` did it"),
+        ))
+    };
+    protect.generators.iter().filter_map(notice).collect()
 }
 
 /// A change to the config, which has no effect until a person adopts it.

@@ -49,6 +49,24 @@ pub fn is_edited_test(change: &dyn Sources, failure: &Finding) -> bool {
     }
 }
 
+/// Whether `failure` is of a test that the change left as it was, in a file that names one of `sources` and
+/// with no other changed file in its way.
+pub fn is_old_test_of(change: &dyn Sources, failure: &Finding, sources: &[String]) -> bool {
+    let Some(path) = failure.path.as_ref().filter(|path| integrity::is_test_path(path)) else { return false };
+    let is_named_in = |tests: String| {
+        sources.iter().filter(|source| integrity::is_source_path(source)).any(|source| {
+            let stem = text::file_name(source).split('.').next();
+            // Go's tests need no import.
+            (source.ends_with(".go") && text::folder(source) == text::folder(path))
+                || tests.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).any(|word| Some(word) == stem)
+        })
+    };
+    failure.kind == FindingKind::Test
+        && !failure.related.iter().any(|frame| change.changed().contains(frame))
+        && !is_edited_test(change, failure)
+        && change.after(path).is_some_and(is_named_in)
+}
+
 fn may_hold_tests(path: &str) -> bool {
     integrity::is_test_path(path) || path.ends_with(".rs")
 }

@@ -95,6 +95,8 @@ pub struct ReviewArgs {
 
 pub fn run(args: Args) -> Result<u8> {
     let Args { names, base, tier, fix, accept, no_cache, approve, format } = args;
+    // Messages call a package's run `check@folder`.
+    let names = names.iter().filter_map(|name| name.split('@').next()).map(String::from).collect();
     let (repo, acceptance) = (super::repo()?, if base.is_some() { APPROVE } else { WAIVE });
     let request =
         Request { names, base, tier, fix, accept, no_cache, approved: approve, arguments: super::arguments() };

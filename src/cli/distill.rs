@@ -16,7 +16,7 @@ pub fn run() -> Result<u8> {
         );
     }
     let secrets = Secrets::find(secrets::environment(), std::iter::empty());
-    let mut reader = Reader::new(Place { root: super::folder().ok(), dir: String::new() });
+    let mut reader = Reader::new(Place { root: super::folder().ok(), ..Place::default() });
     let (mut masked, mut chunk) = (secrets.stream(), Vec::with_capacity(CHUNK_BYTES));
     while input.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk).doing(|| "read stdin")? > 0 {
         masked.push(&chunk, &mut |bytes| reader.feed(bytes));

@@ -40,7 +40,7 @@ pub struct Check {
     pub tier: Tier,
     /// It has no side effects, so it may start in the background after an edit.
     pub eager: bool,
-    /// A glob of package folders: run once in each changed package and each that depends on one.
+    /// A glob of package folders: run, or measure coverage, once in each changed package and each that depends on one.
     pub each: Option<Folders>,
     /// Globs on teammate names and subagent types; the main agent is `lead`. Default: all.
     pub agents: Option<Globs>,

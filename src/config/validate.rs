@@ -84,7 +84,7 @@ fn kind(name: &str, check: &Check) -> Checked {
         (check.file.is_some(), "file", kind == Kind::Sections, "sections"),
         (check.cite, "cite", kind == Kind::Sections, "sections"),
         (check.triage, "triage", kind == Kind::Sections, "sections"),
-        (check.each.is_some(), "each", kind == Kind::Command, "run"),
+        (check.each.is_some(), "each", matches!(kind, Kind::Command | Kind::Coverage), "run"),
         (check.report.is_some(), "report", check.run.is_some(), "run"),
         (check.eager, "eager", check.run.is_some(), "run"),
     ] {

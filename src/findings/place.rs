@@ -10,6 +10,8 @@ pub struct Place {
     pub root: Option<PathBuf>,
     /// The command's folder relative to the root, empty for the root itself.
     pub dir: String,
+    /// Empty if it is not known.
+    pub command: String,
 }
 
 /// Folders of installed code, wherever they are.
@@ -101,7 +103,7 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         std::fs::create_dir_all(root.path().join("rs/core/src")).unwrap();
         std::fs::write(root.path().join("rs/core/src/lib.rs"), "").unwrap();
-        let place = Place { root: Some(root.path().into()), dir: "rs/core".into() };
+        let place = Place { root: Some(root.path().into()), dir: "rs/core".into(), ..Place::default() };
         let absolute = format!("file://{}/rs/core/src/lib.rs", root.path().display());
         for printed in ["./src/lib.rs", "core/src/lib.rs", "../core/src/lib.rs", &absolute] {
             assert_eq!(place.resolve(printed), "rs/core/src/lib.rs");

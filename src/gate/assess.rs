@@ -30,8 +30,7 @@ pub(super) struct Question<'a> {
     pub origin: Origin,
     pub past: Past<'a>,
     pub brief: Brief<'a>,
-    /// The state of the protected files. `None`, for a plan and for checks asked for by name, also
-    /// leaves out the audit.
+    /// The state of the protected files. `None`, as for a plan, also leaves out the audit.
     pub protect: Option<Outcome>,
     pub goal: Option<&'a Goal>,
     /// Ids waived for this run alone.

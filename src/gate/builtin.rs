@@ -1,5 +1,7 @@
 //! The checks that have no table in the config: integrity and protected files.
 
+use std::cell::LazyCell;
+
 use serde::{Deserialize, Serialize};
 
 use super::Gate;
@@ -85,7 +87,9 @@ impl Gate {
         let generated = |path: &str, command: &str| {
             owners.is_none_or(|owners| owners.edits.get(path).is_some_and(|edit| edit.generators.contains(command)))
         };
-        protect::evaluate(&self.config.protect, change, &unlocked, generated)
+        let known = LazyCell::new(|| self.known());
+        let is_a_checks = |path: &str| known.regenerated.get(path).is_some_and(|left| left == change.content_id(path));
+        protect::evaluate(&self.config.protect, change, &unlocked, generated, is_a_checks)
     }
 
     /// Names `outcome` and applies the person's waivers. `None` if it has nothing to say.

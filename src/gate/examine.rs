@@ -15,7 +15,7 @@ use crate::config::{FILE_NAME, Mode, Moment, Tier};
 use crate::error::Result;
 use crate::host::Task;
 use crate::plan::Occasion;
-use crate::store::calls::Call;
+use crate::store::calls::{Call, LEAD};
 use crate::store::record::GateRun;
 use crate::store::results::Origin;
 use crate::store::session::{Contents, Member, MemberState, Session, TaskProgress};
@@ -140,12 +140,13 @@ impl Gate {
             assessment.outcomes.iter_mut().filter(is_old).for_each(|outcome| verdict::excuse(outcome, |_| true));
         }
         let has_company = !sides.others().is_empty();
-        for outcome in assessment.outcomes.iter_mut().filter(|outcome| has_company && outcome.kind.is_about_code()) {
-            sides.excuse_others(
-                outcome,
-                &session.history.get(&outcome.name).cloned().unwrap_or_default(),
-                change.changed(),
-            );
+        let is_red = |outcome: &&mut Outcome| outcome.kind.is_about_code() && outcome.status == Status::Failed;
+        for outcome in assessment.outcomes.iter_mut().filter(|_| has_company).filter(is_red) {
+            let everyones = self.tree.change(&session.start, &sitting.now.snapshot, self.no_read())?;
+            let history = session.history.get(&outcome.name).cloned().unwrap_or_default();
+            sides.excuse_others(outcome, &history, change.changed(), |failure| {
+                repro::is_old_test_of(&everyones, failure, change.changed())
+            });
         }
         let mut run = assessment.take_run(moment, &sitting.now, &change);
         run.task = subject.task.map(|task| (task.id.clone(), self.mask(&task.subject)));
@@ -198,8 +199,8 @@ impl Gate {
     }
 }
 
-/// Picks the agents whose work `subject` does not answer for. It answers for any that failed at its
-/// task before it, and the lead for all that are no longer at work.
+/// Picks the agents whose work `subject` does not answer for. It answers for its task's holder and
+/// any that failed at that before it, and the lead for all that are no longer at work.
 fn others_of<'a>(sitting: &'a Sitting, subject: &'a Subject) -> impl Fn(&str) -> bool {
     let task = subject.task.and_then(|task| sitting.session.tasks.get(&task.id));
     let at_work = match subject.moment() {
@@ -208,8 +209,12 @@ fn others_of<'a>(sitting: &'a Sitting, subject: &'a Subject) -> impl Fn(&str) ->
         Moment::Task if subject.agent.is_none() => Some(sitting.not_resting(&[])),
         _ => None,
     };
+    let holder = task.and_then(|task| task.agent.as_ref()).filter(|name| *name != LEAD);
+    let holder = holder.and_then(|name| sitting.calls.iter().rfind(|call| call.name == *name));
     move |agent| {
-        let is_own = agent == subject.id() || task.is_some_and(|task| task.failed_by.contains(agent));
+        let is_own = agent == subject.id()
+            || holder.is_some_and(|holder| holder.agent == agent)
+            || task.is_some_and(|task| task.failed_by.contains(agent));
         !is_own && at_work.as_ref().is_none_or(|at_work| at_work.contains(agent) || agent.starts_with(OUTSIDER))
     }
 }

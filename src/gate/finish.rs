@@ -77,7 +77,10 @@ impl Gate {
                 && self.tree.differences(handed, &sitting.now.snapshot).is_ok_and(|paths| paths.is_empty())
         });
         if !is_on_record || sitting.restated || !end.running.is_empty() {
-            let _ = sitting.update(|session| sitting.hand_back(session, &end.running));
+            let _ = sitting.update(|session| {
+                session.awaits_answer = !has_changed && end.last_message.trim_end().ends_with('?');
+                sitting.hand_back(session, &end.running)
+            });
         }
         let overruled = self.overrule_config(&sitting.dir, has_changed).filter(|_| self.controls.overruled.is_none());
         let last_verdict = || {

@@ -1,6 +1,7 @@
 //! Holds an agent at its gate: runs it, enters the result in the session and the record, and answers.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use super::decision::{self, Decision};
@@ -18,6 +19,9 @@ use crate::store::session::{Letter, TaskProgress};
 use crate::verdict::words::{self, PREFIX, contradiction};
 use crate::{files, setup, text, verdict};
 
+/// One event may gate several work trees, within one time-out of the host's.
+static FIRST_GATE: LazyLock<Instant> = LazyLock::new(Instant::now);
+
 /// Marks a teammate whose loop has ended, and whom the host has not stopped.
 pub(super) fn halt_marker(agent: &str) -> String {
     format!("halt-{}", text::fingerprint(agent, 12))
@@ -32,7 +36,7 @@ impl Gate {
         after_block: bool,
     ) -> Result<Answer> {
         let allowed = Duration::from_secs(setup::hooks::gate_seconds(self.repo(), event.host));
-        let deadline = Instant::now() + allowed.saturating_sub((allowed / 20).max(Duration::from_secs(1)));
+        let deadline = *FIRST_GATE + allowed.saturating_sub((allowed / 20).max(Duration::from_secs(1)));
         let manner = Manner {
             origin: Origin::Gate(subject.id().to_owned()),
             names: &[],
@@ -145,9 +149,11 @@ impl Gate {
                 text::count(decision.blocks as usize, "time")
             ));
         }
-        run.claim = verdict::claims_success(subject.message)
-            .filter(|_| run.verdict != Status::Passed && moment != Moment::Plan)
-            .map(|claim| self.mask(&text::clip(claim, 200)));
+        let claim = verdict::claims_success(subject.message).filter(|_| moment != Moment::Plan);
+        if claim.is_some() && moment == Moment::Stop {
+            self.recall_old_failures(&sitting.now.snapshot, run);
+        }
+        run.claim = claim.filter(|_| run.verdict != Status::Passed).map(|claim| self.mask(&text::clip(claim, 200)));
         notes.extend(run.claim.as_ref().map(|claim| contradiction(claim, run.verdict)));
         if moment == Moment::Stop {
             let open = sitting.session.tasks.iter().filter(|(_, task)| task.state == TaskProgress::GaveUp).map(
@@ -196,7 +202,9 @@ impl Gate {
         }
         let is_green = run.verdict == Status::Passed && run.ending == GateEnding::Released;
         let had_work = run.changed_count > 0 || run.checks.iter().any(|check| check.status != Status::Skipped);
-        if run.checks.iter().any(|check| check.kind == Kind::Goal && check.status == Status::Passed) {
+        // An agent that is sent back may yet undo what met the goal.
+        let is_met = |check: &Outcome| check.kind == Kind::Goal && check.status == Status::Passed;
+        if run.ending != GateEnding::Blocked && run.checks.iter().any(is_met) {
             person::goal_met(self, &event.session);
         }
         let summary = (subject.moment() == Moment::Idle && is_green && had_work).then(|| run.clone());

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::{Gate, background, lifecycle, person, standing};
+use super::{Gate, background, elsewhere, lifecycle, person, standing};
 use crate::checks::command;
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -33,9 +33,15 @@ pub fn respond(named: Host, user_wide: bool, payload: &[u8]) -> Reply {
     if command::is_inside_a_check(&repo.root) {
         return Reply::default();
     }
-    let answered = catch_unwind(AssertUnwindSafe(|| answer(repo.clone(), &with_known_id(&repo, event))))
-        .unwrap_or_else(|_| Err(Error::system(CRASH)));
+    let answer_in = |repo: &Repo| {
+        caught(|| answer(repo.clone(), &with_known_id(repo, event))).unwrap_or_else(|error| apology(event, &error))
+    };
+    let answered = caught(|| Ok(elsewhere::answer_everywhere(&repo, event, answer_in)));
     incoming.reply(&answered.unwrap_or_else(|error| apology(event, &error)))
+}
+
+fn caught(act: impl FnOnce() -> Result<Answer>) -> Result<Answer> {
+    catch_unwind(AssertUnwindSafe(act)).unwrap_or_else(|_| Err(Error::system(CRASH)))
 }
 
 const CRASH: &str = "donegate itself crashed; please report it";

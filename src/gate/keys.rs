@@ -93,7 +93,7 @@ impl<'a> Keys<'a> {
             ));
         }
         let marks = self.remembered(&job.name, || self.marks_of(job));
-        let reports = self.gate.reports_owed_by(job.check_name);
+        let reports = self.gate.reports_owed_by(job);
         let place = match self.reach {
             Reach::ThisWorkTree => platform::name_from_path(&self.gate.repo().root),
             Reach::Anywhere => format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
@@ -172,21 +172,19 @@ impl Gate {
         all
     }
 
-    /// The paths of the coverage reports that a run of the check `name` may write.
-    pub(super) fn reports_owed_by(&self, name: &str) -> Vec<String> {
-        let readers = self.config.checks.iter().filter_map(|(reader, check)| Some((reader, report_path(check)?)));
+    /// The paths of the coverage reports that a run of `job` may write.
+    pub(super) fn reports_owed_by(&self, job: &Job) -> Vec<String> {
+        let readers =
+            self.config.checks.iter().filter_map(|(reader, check)| Some((reader, report_path(check, &job.dir)?)));
         readers
-            .filter(|(reader, _)| self.with_needs(reader).iter().any(|(writer, _)| *writer == name))
+            .filter(|(reader, _)| self.with_needs(reader).iter().any(|(writer, _)| *writer == job.check_name))
             .map(|(_, path)| path)
             .collect()
     }
 }
 
-pub(super) fn report_path(check: &Check) -> Option<String> {
-    Some(
-        Path::new(check.dir.as_deref().unwrap_or(""))
-            .join(&check.coverage.as_ref()?.report)
-            .to_string_lossy()
-            .into_owned(),
-    )
+/// With `each`, the report is that of the package in `package_dir`.
+pub(super) fn report_path(check: &Check, package_dir: &str) -> Option<String> {
+    let folder = if check.each.is_some() { package_dir } else { check.dir.as_deref().unwrap_or("") };
+    Some(Path::new(folder).join(&check.coverage.as_ref()?.report).to_string_lossy().into_owned())
 }

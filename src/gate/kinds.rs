@@ -10,7 +10,7 @@ use super::keys::report_path;
 use super::runner::{Done, Runner};
 use crate::checks::command::{self, Command};
 use crate::checks::{Context, Outcome, Status, coverage, expect, repro, require_change, review, screenshot, sections};
-use crate::config::{Check, Kind, Moment};
+use crate::config::{Check, Kind, Mode, Moment};
 use crate::findings::Finding;
 use crate::host::Host;
 use crate::plan::Job;
@@ -56,7 +56,7 @@ impl Runner<'_> {
         if scripts.is_empty() {
             return Run { outcome: Outcome::skipped("no file is left for {files}"), ..Run::default() };
         }
-        let owed = self.gate.reports_owed_by(job.check_name);
+        let owed = self.gate.reports_owed_by(job);
         let stamps: Vec<_> = owed.iter().map(|path| platform::stamp(&self.gate.repo().root.join(path))).collect();
         let mut stdout = check.expect.as_ref().map(|_| Vec::new());
         let mut reports = BTreeMap::new();
@@ -85,7 +85,6 @@ impl Runner<'_> {
         let (check, began) = (job.check, Instant::now());
         let outcome = match check {
             Check { coverage: Some(_), .. } => self.coverage(job, run, done),
-            Check { screenshot: Some(page), .. } if page.serve.is_none() => self.execute(job, |_| true).outcome,
             Check { sections: Some(_), .. } => self.sections(check),
             Check { require_change: Some(files), .. } => {
                 require_change::evaluate(check, files, self.change, self.brief.spent_entries)
@@ -104,7 +103,9 @@ impl Runner<'_> {
     }
 
     fn coverage(&self, job: &Job, own: &Run, done: &[(&Job, &Done)]) -> Outcome {
-        let (Some(spec), Some(path)) = (&job.check.coverage, report_path(job.check)) else { return Outcome::passed() };
+        let (Some(spec), Some(path)) = (&job.check.coverage, report_path(job.check, &job.dir)) else {
+            return Outcome::passed();
+        };
         let writers = self.gate.with_needs(job.check_name);
         let others = done
             .iter()
@@ -114,20 +115,27 @@ impl Runner<'_> {
             .into_iter()
             .chain(others)
             .filter_map(|(writer, run)| Some((run.finished_at, writer, run.reports.get(&path)?)));
-        let latest = written
-            .max_by_key(|(at, ..)| *at)
-            .and_then(|(_, writer, copy)| Some((writer, fs::read(logs::dir(self.gate.repo()).join(copy)).ok()?)));
+        let read = |copy: &String| fs::read(logs::dir(self.gate.repo()).join(copy)).ok();
+        let latest = written.max_by_key(|(at, ..)| *at).and_then(|(_, writer, copy)| Some((writer, read(copy)?)));
         let Some((writer, report)) = latest else {
             let names = text::list(
                 writers.iter().filter(|(_, check)| check.run.is_some()).map(|(name, _)| format!("`{name}`")),
                 3,
             );
+            let next_step = match job.package.is_none() && writers.iter().any(|(_, check)| check.each.is_some()) {
+                true => "for a report in every package, give this check the same `each`",
+                false => "make the command write it",
+            };
             return Outcome::unverified(format!(
-                "this run of {names} did not write {path}, and an older report proves nothing; make the command write it"
+                "this run of {names} did not write {path}, and an older report proves nothing; {next_step}"
             ));
         };
+        let earlier = || {
+            let index = self.plan.jobs.iter().position(|job| job.name == writer.name)?;
+            read(self.baseline_run(index).filter(|_| self.gate.config.gate.mode != Mode::Strict)?.reports.get(&path)?)
+        };
         self.with_context(job.check, &logs::new_stem(&job.name), |context| {
-            coverage::evaluate(job.check, spec, &report, &writer.dir, context)
+            coverage::evaluate(job.check, spec, &report, earlier, &writer.dir, context)
         })
     }
 
@@ -231,6 +239,7 @@ fn overlay(ran: Outcome, mut judged: Outcome) -> Outcome {
         status,
         summary: judged.summary,
         reading: judged.reading,
+        inherited: [ran.inherited.clone(), judged.inherited].concat(),
         notices: judged.notices,
         attachments: judged.attachments,
         ..ran

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::sitting::Sitting;
-use super::{Gate, background, standing};
+use super::{Gate, background, person, standing};
 use crate::checks::repro;
 use crate::config::{Check, FILE_NAME, Kind, Moment};
 use crate::error::Result;
@@ -11,14 +11,16 @@ use crate::host::{Answer, Event, StartReason, Task};
 use crate::plan::Occasion;
 use crate::store::calls::LEAD;
 use crate::store::prune;
-use crate::store::session::{MemberState, Session, SessionDir, TaskProgress, TaskState};
-use crate::tree::HistoryMark;
+use crate::store::session::{MemberState, Session, SessionDir, TaskState};
+use crate::tree::{HistoryMark, Sources};
 use crate::verdict::words::{self, PREFIX};
 use crate::{files, setup, text};
 
 /// Holds the refusal for the first source edit of a bug fix that has no failing test on record.
 pub(super) const REPRO_DEMAND: &str = "repro-demand";
 const MAX_PROMPT_BYTES: usize = 64 << 10;
+/// A longer reply to the agent's question may well ask for something else.
+const LONGEST_ANSWER: usize = 40;
 
 pub(super) fn withdraw_repro_demand(session: &SessionDir) {
     let _ = fs::remove_file(session.file(REPRO_DEMAND));
@@ -33,6 +35,7 @@ pub(super) fn prepare_start(repo: &crate::tree::Repo, event: &Event, reason: Sta
         StartReason::Cleared => {
             if let Some(earlier) = SessionDir::cleared(repo).filter(|earlier| *earlier != dir) {
                 dir.inherit(&earlier);
+                person::hand_on_goal(repo, earlier.id(), &event.session);
                 dir.set_id(&event.session);
             }
         }
@@ -52,6 +55,8 @@ impl Gate {
             session.handed_back = Some(now.snapshot.clone());
             let mut sitting = Sitting { dir, session, now, calls: Vec::new(), restated: true };
             old_failures = self.take_baselines(&mut sitting)?;
+        } else if let Some(ended_at) = dir.ended_at().filter(|_| reason == StartReason::Continued) {
+            old_failures = self.adopt_edits_after(event, ended_at)?;
         }
         background::start_watcher(self);
         prune::prune_if_due(self.repo());
@@ -73,6 +78,24 @@ impl Gate {
             .filter(|overruled| standing::on_disk(self.repo()).is_ok_and(|found| found == overruled.agents));
         let to_person = overruled.map(|_| format!("{PREFIX} an agent changed donegate.toml, and the old one still rules; to adopt the change, run `donegate init`."));
         Ok(Answer { to_agent: Some(to_agent), to_person, ..Answer::default() })
+    }
+
+    /// An interrupted turn has no stop, but what was written after its client had quit is not the agent's.
+    fn adopt_edits_after(&self, event: &Event, ended_at: u64) -> Result<Option<String>> {
+        let mut sitting = self.sit(&event.session, event.host)?;
+        if sitting.session.handed_back.is_some() {
+            return Ok(None);
+        }
+        let (session, now) = (&mut sitting.session, &sitting.now.snapshot);
+        let change = self.tree.change(&session.turn_start, now, self.no_read())?;
+        let (persons, agents): (Vec<_>, Vec<_>) =
+            change.changed().iter().cloned().partition(|path| change.written_at(path).is_some_and(|at| at > ended_at));
+        session.start.adopt(now, &persons);
+        session.turn_start.adopt(now, &persons);
+        sitting.restated = true;
+        sitting.update(|_| ()).1?;
+        // A baseline of the agent's unchecked work would make its failures old.
+        if agents.is_empty() && !persons.is_empty() { self.take_baselines(&mut sitting) } else { Ok(None) }
     }
 
     pub(super) fn on_prompt(
@@ -121,12 +144,17 @@ impl Gate {
             }
             let patterns = self.config.checks.values().any(|check| check.tasks.is_some())
                 || self.config.tiers.iter().any(|rule| rule.tasks.is_some());
-            // "Go on" after an interrupt is still the work that was asked for before it.
-            let topic =
-                if was_interrupted { format!("{prompt}\n{}", sitting.session.prompt) } else { prompt.to_owned() };
+            // "Go on" after an interrupt, or "yes" to a question, is still the work that was asked for before it.
+            let is_answer = sitting.session.awaits_answer && prompt.len() <= LONGEST_ANSWER;
+            let topic = if was_interrupted || is_answer {
+                format!("{prompt}\n{}", sitting.session.prompt)
+            } else {
+                prompt.to_owned()
+            };
             let kept = if patterns { self.mask(&text::clip(&topic, MAX_PROMPT_BYTES)) } else { String::new() };
             let (_, saved) = sitting.update(|session| {
                 (session.prompt, session.handed_back, session.red_runs_since) = (kept, None, session.fix_proven_at);
+                session.awaits_answer = false;
                 session.loops.retain(|key, _| key.split(' ').next() != Some(LEAD));
                 session.agents.get_mut(LEAD).into_iter().for_each(|lead| lead.stuck = None);
             });
@@ -137,7 +165,7 @@ impl Gate {
                 self.tree.keep_contents(&sitting.now.snapshot, self.no_read(), |text| self.mask(text));
             }
             withdraw_repro_demand(&sitting.dir);
-            lines.extend(self.demand_repro(&sitting.dir, prompt, "this is a bug fix"));
+            lines.extend(self.demand_repro(&sitting.dir, if is_answer { &topic } else { prompt }, "this is a bug fix"));
         }
         lines.extend(sitting.dir.collect_mail().into_iter().map(|letter| letter.text));
         Ok(Answer {
@@ -172,10 +200,8 @@ impl Gate {
         Ok(Answer::default())
     }
 
-    pub(super) fn on_task_deleted(&self, event: &Event, id: &str) -> Result<()> {
-        self.sit(&event.session, event.host)?
-            .update(|session| session.tasks.get_mut(id).map(|task| task.state = TaskProgress::Deleted))
-            .1
+    pub(super) fn update_task(&self, event: &Event, id: &str, change: impl FnOnce(&mut TaskState)) -> Result<()> {
+        self.sit(&event.session, event.host)?.update(|session| session.tasks.get_mut(id).map(change)).1
     }
 
     pub(super) fn on_subagent_start(&self, event: &Event) -> Result<Answer> {

@@ -83,7 +83,7 @@ fn under_config_of(
     }
     let own = ours.as_deref().map(Config::parse).transpose()?;
     let only_adds = own.as_ref().zip(of_base().ok()).is_some_and(|(own, base)| own.only_adds_to(&base));
-    let verb = if only_adds { "gains checks or rules on this branch" } else { "is changed by this branch" };
+    let verb = if only_adds { "is changed by this branch, which loosens nothing" } else { "is changed by this branch" };
     let mut finding = protect::config_finding(ours.as_deref(), verb.into());
     if only_adds || approved.contains(&finding.id) {
         let config = own.map_or_else(of_base, Ok)?;
@@ -154,7 +154,8 @@ impl Gate {
             Some(agent) if agent.is_teammate => &[Moment::Idle, Moment::Task],
             Some(_) => &[Moment::Subagent],
         };
-        let subject = Subject::new(caller.agent.as_ref(), moments, "");
+        let goal = self.controls.goal_for(&id).filter(|_| caller.agent.is_none() && request.names.is_empty());
+        let subject = Subject { goal: goal.map(|set| &set.goal), ..Subject::new(caller.agent.as_ref(), moments, "") };
         let deadline = Instant::now() + LONGEST_RUN;
         let manner = Manner {
             origin: Origin::Manual,
@@ -175,12 +176,20 @@ impl Gate {
             subset: examination.run.subset || request.tier.is_some(),
             ..examination.run
         };
-        Ok(self.put_on_record(run, Some(&id), caller.agent.as_ref().map(|agent| agent.name.as_str())))
+        Ok(self.put_on_record(
+            run,
+            &sitting.now.snapshot,
+            Some(&id),
+            caller.agent.as_ref().map(|agent| agent.name.as_str()),
+        ))
     }
 
     /// The verdict stands even if it cannot be kept, and says that it was not.
-    fn put_on_record(&self, mut run: GateRun, session: Option<&str>, agent: Option<&str>) -> GateRun {
-        if let Err(error) = record::append(self.repo(), session, agent, Entry::Gate(Box::new(run.clone()))) {
+    fn put_on_record(&self, mut run: GateRun, now: &Snapshot, session: Option<&str>, agent: Option<&str>) -> GateRun {
+        // The run speaks of the change, and the record of the tree.
+        let mut recorded = run.clone();
+        self.recall_old_failures(now, &mut recorded);
+        if let Err(error) = record::append(self.repo(), session, agent, Entry::Gate(Box::new(recorded))) {
             let message = format!("this run is not on record, so `status` will not know of it: {}", error.one_line());
             let notices = vec![Finding { id: "unrecorded".into(), message, ..Finding::default() }];
             run.checks.push(Outcome {
@@ -228,8 +237,9 @@ impl Gate {
         }
         let start = start_of(&now)?;
         let change = self.tree.change(&start, &now.snapshot, self.no_read())?;
-        let protect =
-            request.names.is_empty().then(|| self.protect_alone(&change, &now.snapshot, fork.is_some(), config_change));
+        // A CI that runs each check in a job of its own must not lose these.
+        let is_whole_gate = request.names.is_empty() || request.base.is_some();
+        let protect = is_whole_gate.then(|| self.protect_alone(&change, &now.snapshot, fork.is_some(), config_change));
         let past = Past { start: fork.map(|_| &start), is_exact: true, ..Past::default() };
         let memory_dir = self
             .repo()
@@ -261,7 +271,7 @@ impl Gate {
         if request.accept {
             run.tree = self.tree_key()?;
         }
-        Ok(self.put_on_record(run, None, None))
+        Ok(self.put_on_record(run, &now.snapshot, None, None))
     }
 
     /// `no_edit` binds agents, and here nobody knows who edited. On a branch a reviewer is shown it.
@@ -275,6 +285,7 @@ impl Gate {
         let (mut findings, mut notices) = (Vec::new(), Vec::new());
         if on_branch {
             findings = self.protected_files(change, now, None, &[]).reading.findings;
+            notices = protect::taken_on_trust(&self.config.protect, change);
         }
         if let Some((finding, needs_approval)) = config_change {
             if needs_approval { &mut findings } else { &mut notices }.push(finding);

@@ -7,6 +7,7 @@ mod baselines;
 mod builtin;
 mod caller;
 mod decision;
+mod elsewhere;
 mod examine;
 mod finish;
 mod hold;

@@ -30,6 +30,8 @@ const BYPRODUCTS: [&str; 9] = [
 pub(super) struct Known {
     /// What a check last left in each untracked file that it wrote. While the file holds that, it is an output.
     pub outputs: BTreeMap<String, String>,
+    /// The same for `no_edit` files, which a build may write anew though no agent may.
+    pub regenerated: BTreeMap<String, String>,
     /// Ignored files that tool calls have written.
     written: BTreeSet<String>,
     /// Git's word on whether a path is ignored, and the state of the main rule files when it gave it.
@@ -66,6 +68,7 @@ impl Gate {
         let mut known = self.known();
         change(&mut known);
         known.outputs.retain(|path, _| self.is_file(path));
+        known.regenerated.retain(|path, _| self.is_file(path));
         known.written.retain(|path| self.is_file(path));
         known.ignored.retain(|path, _| self.is_file(path));
         let _ = files::write_json(&self.known_path(), &known);

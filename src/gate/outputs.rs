@@ -69,6 +69,11 @@ impl Gate {
         let has_company = in_background || in_flight().next().is_some();
         let named: BTreeSet<&String> = calls.iter().flat_map(|call| &call.writes).collect();
         let (declared, usual) = (self.declared_outputs(), Globs::new(USUAL_OUTPUTS).unwrap_or_default());
+        let is_regenerated = |path: &str| stirred.contains(path) && self.config.protect.no_edit.matches(path);
+        let regenerated: Vec<(String, String)> = (after.uncommitted())
+            .filter(|(path, _)| is_regenerated(path) && in_flight().next().is_none())
+            .map(|(path, content)| (path.to_owned(), content.to_owned()))
+            .collect();
         let mut learnt = Vec::new();
         for path in stirred {
             let (was_there, is_code) =
@@ -94,8 +99,11 @@ impl Gate {
                 _ => aftermath.moved.push(path),
             }
         }
-        if !learnt.is_empty() {
-            self.update_known(|known| known.outputs.extend(learnt));
+        if !learnt.is_empty() || !regenerated.is_empty() {
+            self.update_known(|known| {
+                known.outputs.extend(learnt);
+                known.regenerated.extend(regenerated);
+            });
         }
         Ok(aftermath)
     }

@@ -92,7 +92,12 @@ pub fn lock(repo: Repo, cwd: &Path, paths: &[String]) -> Result<String> {
     approved.narrow(|path| globs.matches(path));
     Controls::update(gate.repo(), |controls| controls.locks.push(Lock { paths: globs, approved }))?;
     let what = format!("{} ({})", text::list(paths, 5), text::count(count, "file"));
-    note(gate.repo(), Noted::Locked, &what).map(|()| format!("locked {what}; `donegate unlock` lifts it"))
+    let next = if gate.repo().config_path().exists() {
+        "`donegate unlock` lifts it"
+    } else {
+        "nothing holds an agent to that until you run `donegate init`"
+    };
+    note(gate.repo(), Noted::Locked, &what).map(|()| format!("locked {what}; {next}"))
 }
 
 pub fn unlock(repo: &Repo) -> Result<String> {
@@ -189,6 +194,14 @@ pub(super) fn take_goal(gate: &Gate, session: &str) -> Option<Goal> {
         });
     }
     Some(set.goal.clone())
+}
+
+/// A cleared conversation goes on under a new id.
+pub(super) fn hand_on_goal(repo: &Repo, from: Option<String>, to: &str) {
+    let _ = Controls::update(repo, |controls| {
+        let held = controls.goals.iter_mut().filter(|set| from.is_some() && set.session == from);
+        held.for_each(|set| set.session = Some(to.to_owned()));
+    });
 }
 
 pub(super) fn goal_met(gate: &Gate, session: &str) {

@@ -20,13 +20,15 @@ const FRESH_FAILURE_NS: u64 = 5_000_000_000;
 const MAX_NOTED_INPUTS: usize = 500;
 
 impl<'a> Runner<'a> {
-    /// Whether the job's result depends on its inputs alone.
+    /// Whether the job's runs go on record under the key of its inputs.
     pub fn is_keyed(job: &Job) -> bool {
-        job.check.run.is_some() || job.check.screenshot.as_ref().is_some_and(|page| page.serve.is_some())
+        job.check.run.is_some() || job.check.screenshot.is_some()
     }
 
     pub fn may_reuse(&self, job: &Job) -> bool {
-        self.use_cache && Self::is_keyed(job) && !(self.brief.accept && job.check.own_files().next().is_some())
+        // A page that we do not serve may show anything.
+        let follows_inputs = job.check.screenshot.as_ref().map_or(Self::is_keyed(job), |page| page.serve.is_some());
+        self.use_cache && follows_inputs && !(self.brief.accept && job.check.own_files().next().is_some())
     }
 
     pub fn cached(&self, index: usize) -> Option<Done> {

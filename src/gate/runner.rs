@@ -238,8 +238,12 @@ impl<'a> Runner<'a> {
         .apply(outcome);
     }
 
-    /// The job's latest run from before the change.
     fn baseline(&self, index: usize) -> Option<Outcome> {
+        self.baseline_run(index).map(|run| run.outcome)
+    }
+
+    /// The job's latest run from before the change.
+    pub fn baseline_run(&self, index: usize) -> Option<Run> {
         let is_of_kept_work = |run: &Run| {
             self.past.start.is_none_or(|start| {
                 run.uncommitted.iter().all(|(path, content)| self.gate.tree.holds(start, path, content))
@@ -250,7 +254,7 @@ impl<'a> Runner<'a> {
             .into_iter()
             .enumerate()
             .filter_map(|(rank, key)| Some((rank, self.earlier_run(index, &key)?)));
-        runs.filter(|(rank, run)| *rank == 0 || is_of_kept_work(run)).map(|(_, run)| run.outcome).next()
+        runs.filter(|(rank, run)| *rank == 0 || is_of_kept_work(run)).map(|(_, run)| run).next()
     }
 
     /// The same, only if the change is all that has happened since.

@@ -27,6 +27,19 @@ pub(super) fn on_disk(repo: &Repo) -> Result<Option<String>> {
     }
 }
 
+/// Names a file that was meant as the config, if one lies in a subfolder or under a near name.
+fn missing(repo: &Repo) -> Error {
+    let error = Error::usage(format!("there is no {FILE_NAME} in {}", repo.root.display()));
+    let near = format!(":(icase)*{FILE_NAME}*");
+    let found = Git::new(&repo.root).records(&["ls-files", "-z", "-co", "--exclude-standard", "--", &near], b"");
+    match found.unwrap_or_default().into_iter().find(|path| path != FILE_NAME) {
+        Some(path) => error.hint(format!(
+            "{path} is not read: move it to {FILE_NAME} at the root, where `dir` gives a check its folder"
+        )),
+        None => error.hint("run `donegate init`"),
+    }
+}
+
 pub(super) fn in_commit(repo: &Repo, commit: &str) -> Option<String> {
     let bytes = Git::new(&repo.root)
         .ask(&["cat-file", "blob", "--end-of-options", &format!("{commit}:{FILE_NAME}")], b"")
@@ -105,7 +118,7 @@ pub(super) fn adopt_persons_edit(repo: &Repo, id: &str) -> bool {
     let Ok(found) = on_disk(repo) else { return false };
     let is_left_by_an_agent = || Controls::load(repo).overruled.is_some_and(|overruled| overruled.agents == found);
     let is_mid_turn = |dir: &SessionDir| {
-        dir.load().is_some_and(|session| session.id != id && session.handed_back.is_none()) && !dir.has_ended()
+        dir.load().is_some_and(|session| session.id != id && session.handed_back.is_none()) && dir.ended_at().is_none()
     };
     let is_another_at_work = || SessionDir::all(repo).iter().take(8).any(|(_, dir)| is_mid_turn(dir));
     if found == kept(&SessionDir::of(repo, id))
@@ -124,9 +137,7 @@ pub(super) fn adopt_persons_edit(repo: &Repo, id: &str) -> bool {
 impl Gate {
     /// For the person's own commands: the work tree's config.
     pub fn open(repo: Repo) -> Result<Self> {
-        let missing =
-            || Error::usage(format!("there is no {FILE_NAME} in {}", repo.root.display())).hint("run `donegate init`");
-        let config = Config::parse(&on_disk(&repo)?.ok_or_else(missing)?)?;
+        let config = Config::parse(&on_disk(&repo)?.ok_or_else(|| missing(&repo))?)?;
         Ok(Self::new(repo, config))
     }
 

@@ -13,7 +13,7 @@ use crate::guard::{self, Effects, Rules};
 use crate::host::{Action, Answer, Event, Rewrite, Ruling, ToolCall};
 use crate::store::calls::{self, Call, LEAD, Line};
 use crate::store::record::{self, Noted};
-use crate::store::session::SessionDir;
+use crate::store::session::{SessionDir, TaskProgress};
 use crate::tree::HistoryMark;
 use crate::verdict::words::PREFIX;
 use crate::{files, integrity, text};
@@ -117,8 +117,13 @@ impl Gate {
         if noted.may_write() || noted.runs_us {
             dir.journal(&Line::Ended(noted));
         }
-        if let Action::DeleteTask(id) = &call.action {
-            self.on_task_deleted(event, id)?;
+        match &call.action {
+            Action::DeleteTask(id) => self.update_task(event, id, |task| task.state = TaskProgress::Deleted)?,
+            Action::AssignTask { id, owner } => {
+                let holder = owner.clone().or_else(|| event.agent.as_ref().map(|agent| agent.name.clone()));
+                self.update_task(event, id, |task| task.agent = holder.or(task.agent.take()))?
+            }
+            _ => {}
         }
         if (has_edited || has_run) && !self.controls.paused {
             background::resume(self, event, has_edited, effects.programs.iter().any(|program| program == "git"));

@@ -1,5 +1,6 @@
 //! What a tool call would do: the files that it touches and the programs that it starts.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -19,6 +20,8 @@ pub struct Effects {
     pub programs: Vec<String>,
     /// The arguments of each call of donegate.
     pub donegate_calls: Vec<Vec<String>>,
+    /// The folders that it moves into.
+    pub(super) entered: Vec<PathBuf>,
     pub(super) accesses: Vec<Access>,
     pub(super) calls: Vec<Call>,
     /// The command is past our limits, so the rest is incomplete.
@@ -105,11 +108,18 @@ impl Effects {
                 let cwd = dir.as_ref().map_or(cwd.into(), |dir| cwd.join(dir));
                 Shell::new(&mut effects, cwd, root).script(command);
             }
-            Action::Plan(_) | Action::DeleteTask(_) => {}
+            Action::Plan(_) | Action::DeleteTask(_) | Action::AssignTask { .. } => {}
             Action::Other { .. } => effects.read_only = false,
         }
         effects.sum_up(root);
         effects
+    }
+
+    /// The folders in which the call may change a file.
+    pub fn folders_at_stake(&self) -> BTreeSet<&Path> {
+        let written = self.accesses.iter().filter(|access| !access.verb.is_read());
+        let entered = self.entered.iter().filter(|_| !self.read_only).map(PathBuf::as_path);
+        written.filter_map(|access| access.real_path().parent()).chain(entered).collect()
     }
 
     /// Whether the call runs `rule`, a command with its flags in any order or spelling.

@@ -142,6 +142,9 @@ fn action(tool: &str, arguments: &mut Fields) -> Option<Action> {
         // The client copies the plan file's text into the arguments, for the lead and teammates alike.
         "ExitPlanMode" => arguments.take("plan").map(Action::Plan),
         "TaskUpdate" if arguments.is("status", "deleted") => arguments.take("taskId").map(Action::DeleteTask),
+        "TaskUpdate" if arguments.has("owner") || arguments.is("status", "in_progress") => {
+            arguments.take("taskId").map(|id| Action::AssignTask { id, owner: arguments.take("owner") })
+        }
         _ => None,
     }
 }

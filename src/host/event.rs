@@ -113,6 +113,11 @@ pub enum Action {
     Plan(String),
     /// A task is dropped from the list.
     DeleteTask(String),
+    /// A task is given to the agent of this name or, with none, taken up by the caller.
+    AssignTask {
+        id: String,
+        owner: Option<String>,
+    },
     /// Any other tool, such as an MCP server's, which may do anything.
     Other {
         tool: String,

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::board::Board;
 use super::{Standing, phrases};
 use crate::checks::Status;
+use crate::config::Kind;
 use crate::error::Result;
 use crate::store::controls::Controls;
 use crate::store::record;
@@ -28,10 +29,18 @@ pub struct Overview {
 impl Overview {
     pub fn read(repo: &Repo, controls: &Controls, tree_now: impl FnOnce() -> Result<String>) -> Result<Self> {
         let session = SessionDir::latest(repo).and_then(|dir| dir.load()).unwrap_or_default();
+        let goal = controls.goal_for(&session.id).map(|set| set.goal.describe());
+        let mut standing = Standing::of(record::newest_first(repo), false, tree_now)?;
+        let is_met = standing.checks.iter().any(|check| check.kind == Kind::Goal && check.status == Status::Passed);
+        // A client that dies before its first stop leaves the goal unchecked.
+        if goal.is_some() && !is_met && standing.verdict == Status::Passed {
+            standing.verdict = Status::Unverified;
+            standing.summary += " The goal has not been checked.";
+        }
         Ok(Self {
-            standing: Standing::of(record::newest_first(repo), false, tree_now)?,
+            standing,
             paused: controls.paused,
-            goal: controls.goal_for(&session.id).map(|set| set.goal.describe()),
+            goal,
             locks: controls.locked_paths(),
             waivers: controls.waivers.clone(),
             board: Board::of(&session),
@@ -46,7 +55,7 @@ impl Overview {
             _ if self.paused => "paused".into(),
             None => "no run yet".into(),
             Some(was) if *stale => format!("stale (was {})", was.name()),
-            Some(Status::Passed) => "passed".into(),
+            Some(_) if *verdict == Status::Passed => "passed".into(),
             Some(_) => format!("{} {}", self.standing.word(), text::clip(&text::list(causes, 2), 40)),
         };
         let mut parts = vec![state.trim_end().to_owned()];

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::phrases;
 use crate::checks::{Outcome, Status};
 use crate::config::{Kind, Moment};
-use crate::store::record::{GateEnding, GateRun, Record};
+use crate::store::record::{Entry, GateEnding, GateRun, Record};
 use crate::text;
 
 /// The most runs that are looked through for a whole one.
@@ -45,6 +45,23 @@ fn covers_own_work(run: &GateRun) -> bool {
     !run.subset && run.moment != Moment::Plan && run.checks.iter().any(looked)
 }
 
+/// A plain `check` compares with `HEAD`, and so skips the checks of a change that has been committed. Where one of
+/// those was red on this very tree, that stands.
+fn left_unanswered(whole: &GateRun, earlier: impl Iterator<Item = impl Borrow<Record>>) -> Option<Record> {
+    let is_skipped = |check: &&Outcome| check.status == Status::Skipped && whole.moment == Moment::Manual;
+    let skipped: BTreeSet<&str> = whole.checks.iter().filter(is_skipped).map(|check| check.name.as_str()).collect();
+    let is_answer = |check: &Outcome| check.status != Status::Skipped && skipped.contains(check.name.as_str());
+    let mut on_this_tree = earlier
+        .take_while(|record| !skipped.is_empty() && record.borrow().gate().is_some_and(|run| run.tree == whole.tree));
+    on_this_tree.find_map(|record| {
+        let record: &Record = record.borrow();
+        let run = record.gate().filter(|run| is_whole(record, run) && run.checks.iter().any(is_answer))?;
+        let answers = GateRun::of(run.checks.iter().filter(|check| is_answer(check)).cloned().collect());
+        let answers = GateRun { tree: run.tree.clone(), head: run.head.clone(), ..answers };
+        Some(Record { entry: Entry::Gate(Box::new(answers)), ..record.clone() })
+    })
+}
+
 impl Standing {
     /// `newest_first` is read only as far as the last whole run on the last tree. `tree_now` is
     /// asked only if there is a run. `is_cut` says that there are older records than these.
@@ -75,6 +92,10 @@ impl Standing {
             if found_whole {
                 break;
             }
+        }
+        if let Some(whole) = speaking.last().and_then(Record::gate).filter(|_| found_whole) {
+            let unanswered = left_unanswered(whole, runs.by_ref().take(LOOK_BACK));
+            speaking.extend(unanswered);
         }
         may_have_missed &= is_cut || runs.next().is_some();
         let mut standing = Self::combine(&speaking, found_whole, may_have_missed);

@@ -11,6 +11,8 @@ use crate::files;
 
 /// The main agent's id and name.
 pub const LEAD: &str = "lead";
+/// File times lag the clock by up to a tick.
+pub const CLOCK_LAG_NS: u64 = 10_000_000;
 /// A call whose end we never heard of was refused or interrupted by then.
 const LONGEST_CALL_NS: u64 = 30 * 60 * 1_000_000_000;
 

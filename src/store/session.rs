@@ -29,6 +29,8 @@ pub struct Session {
     /// The tree when the agents last handed back, while it is still the person's turn.
     pub handed_back: Option<Snapshot>,
     pub prompt: String,
+    /// The last turn changed nothing and ended on a question, so the work that `prompt` asks for is still to come.
+    pub awaits_answer: bool,
     /// For each check, the keys of runs from before the change, the most exact first.
     pub baselines: BTreeMap<String, Vec<String>>,
     /// The checks that have passed since then, and so have no old failures left.
@@ -114,7 +116,7 @@ pub enum MemberState {
 #[serde(default)]
 pub struct TaskState {
     pub subject: String,
-    /// The name of the agent that last tried to complete it.
+    /// The name of the agent that last took it up, was given it, or tried to complete it.
     pub agent: Option<String>,
     /// The ids of the agents that its gate has refused. Whoever completes it answers for their edits too.
     pub failed_by: BTreeSet<String>,
@@ -176,8 +178,9 @@ impl SessionDir {
         let _ = fs::write(self.file("ended"), files::now().to_string());
     }
 
-    pub fn has_ended(&self) -> bool {
-        platform::stamp(&self.file("ended")).is_some_and(|(at, ..)| at >= self.active_at())
+    /// When its client quit, if nothing has happened in it since.
+    pub fn ended_at(&self) -> Option<u64> {
+        platform::stamp(&self.file("ended")).map(|(at, ..)| at).filter(|at| *at >= self.active_at())
     }
 
     /// The host's id for the session.

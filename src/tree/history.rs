@@ -123,7 +123,10 @@ impl Tree {
         let branch = name.strip_prefix("origin/").unwrap_or(name);
         let refspec = crate::exec::quote(&format!("{branch}:refs/remotes/origin/{branch}"));
         let fetch = format!("`git fetch{} origin {refspec}`", if self.is_shallow() { " --unshallow" } else { "" });
+        let is_branch = !name.contains(['~', '^', '@', ':']) && !name.bytes().all(|byte| byte.is_ascii_hexdigit());
         let hint = match self.is_shallow() {
+            true if !is_branch => SHALLOW_HINT.into(),
+            false if !is_branch => "check the spelling, or run `git fetch`".into(),
             true => format!("this clone is shallow: run {fetch}, or give actions/checkout `fetch-depth: 0`"),
             false => format!("check the spelling, or run {fetch} and name origin/{branch}"),
         };

@@ -87,6 +87,20 @@ impl Repo {
         Self::at(self.common_dir.parent().filter(|_| self.is_linked())?)
     }
 
+    pub fn has_other_work_trees(&self) -> bool {
+        self.common_dir.join("worktrees").exists()
+    }
+
+    /// Those that are still on disk.
+    pub fn other_work_trees(&self) -> impl Iterator<Item = Self> {
+        let linked =
+            fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten().filter_map(|entry| {
+                let dot_git = entry.path().join(text::read(&entry.path().join("gitdir")).ok()?.trim_end());
+                Self::at(&dot_git.parent()?.canonicalize().ok()?)
+            });
+        linked.chain(self.main_work_tree()).filter(move |other| other != self && other.common_dir == self.common_dir)
+    }
+
     pub fn config_path(&self) -> PathBuf {
         self.root.join(crate::config::FILE_NAME)
     }

@@ -3,10 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::store::calls::Call;
-
-/// File times lag the clock by up to a tick.
-const CLOCK_LAG_NS: u64 = 10_000_000;
+use crate::store::calls::{CLOCK_LAG_NS, Call};
 
 /// One changed path.
 #[derive(Debug, Clone, Default)]

@@ -31,11 +31,19 @@ impl Sides<'_> {
     }
 
     /// Moves the failures that the evidence puts elsewhere out of the way. `changed` is what is being gated.
-    pub fn excuse_others(&self, outcome: &mut Outcome, history: &CheckHistory, changed: &[String]) {
+    /// `tests_this_work` picks the failures that point at it, in whoever's file they show.
+    pub fn excuse_others(
+        &self,
+        outcome: &mut Outcome,
+        history: &CheckHistory,
+        changed: &[String],
+        tests_this_work: impl Fn(&Finding) -> bool,
+    ) {
         let has_doubt = changed.iter().any(|path| self.owners.is_in_doubt(path));
         excuse(outcome, |finding| {
             let in_their_files = places(finding).any(|path| self.owners.is_only_of(path, self.is_other))
-                && !places(finding).any(|path| self.owns(path));
+                && !places(finding).any(|path| self.owns(path))
+                && !tests_this_work(finding);
             // It began between the check's last pass and the moment that it was first seen.
             let first_seen = history.failing_since.get(&finding.id).copied().unwrap_or(u64::MAX);
             let was_at_work = |theirs: bool| {

@@ -50,10 +50,19 @@ pub fn label(finding: &Finding) -> String {
 /// What failed before the agent began, in a line.
 pub fn old_failures(outcomes: &[&Outcome]) -> Option<String> {
     let failed = outcomes.iter().filter(|outcome| outcome.status == Status::Failed);
-    let each: Vec<String> = failed
-        .map(|outcome| format!("{} ({})", outcome.name, text::list(outcome.reading.findings.iter().map(label), 3)))
-        .collect();
-    (!each.is_empty()).then(|| format!("{PREFIX} already failing before you began: {}. These will not block you; mend them only if they are part of your task.", text::list(each, 3)))
+    let (cut_short, whole): (Vec<&&Outcome>, Vec<_>) = failed.partition(|outcome| outcome.reading.partial);
+    let line = |outcomes: Vec<&&Outcome>, consequence: &str| {
+        let each = outcomes
+            .iter()
+            .map(|outcome| format!("{} ({})", outcome.name, text::list(outcome.reading.findings.iter().map(label), 3)));
+        (!outcomes.is_empty())
+            .then(|| format!("{PREFIX} already failing before you began: {}. {consequence}", text::list(each, 3)))
+    };
+    let lines = [
+        line(whole, "These will not block you; mend them only if they are part of your task."),
+        line(cut_short, "This ends the run early and would hide new failures, so it blocks until it is mended."),
+    ];
+    lines.into_iter().flatten().reduce(|first, second| format!("{first}\n{second}"))
 }
 
 /// The first line of a red check: its name, its command and how that ended.

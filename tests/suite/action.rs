@@ -56,3 +56,15 @@ fn names_and_labels_stay_text() {
     assert_eq!(outputs, "verdict=error\n");
     assert!(!project.root.join("ran").exists());
 }
+
+#[test]
+fn a_branch_is_audited_in_a_job_for_one_check_too_and_its_generated_files_are_pointed_out() {
+    let config = "[check.t]\nrun = 'true'\n[protect]\nno_edit = ['gen']\ngenerators = { 'make gen' = ['gen'] }";
+    let test = "def test_a():\n    assert int('1') == 1\n";
+    let project = Project::with(&[("donegate.toml", config), ("gen", "1"), ("test_a.py", test)]);
+    project.write("gen", "2");
+    project.run("check t --base HEAD").exits(0, "nothing here shows that `make gen` did it");
+    project.write("test_a.py", &format!("import pytest\n@pytest.mark.skip\n{test}"));
+    project.run("check t --base HEAD").exits(1, "integrity");
+    project.run("check --base HEAD~5").exits(2, "check the spelling, or run `git fetch`");
+}

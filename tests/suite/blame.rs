@@ -278,3 +278,54 @@ fn a_failure_that_was_undone_does_not_excuse_the_same_break_in_a_later_session()
         project.stop().blocks_with("a.txt:1");
     }
 }
+
+#[test]
+fn an_old_failure_is_inherited_only_in_the_last_tool_of_a_script() {
+    let (lint, test) = ("ruff check --no-cache --select F401 .", "pytest -q");
+    for (first, second, is_inherited) in [(lint, test, true), (test, lint, false)] {
+        let package =
+            json!({"scripts": {"all": "npm run -s first && npm run -s second", "first": first, "second": second}});
+        for run in ["npm run -s all", "sh all.sh", "just all"] {
+            let project = with_an_old_failure("");
+            project.write("donegate.toml", &format!("[check.test]\nrun = '{run}'"));
+            project.write("package.json", &package.to_string());
+            project.write("all.sh", &format!("set -eu\necho running {test}\n{first}\n{second}\necho done\n"));
+            project.write("justfile", &format!("all: first\n    @{second}\n\nfirst:\n    {first}\n"));
+            project.write("../bin/just", "#!/bin/sh\nexec sh all.sh\n");
+            project.commit();
+            project.start_session();
+            project.settle();
+            assert_eq!(project.prompt("Go.").stdout.contains("will not block you"), is_inherited, "{run}");
+            project.lead().write("notes.md", "harmless\n");
+            assert_eq!(project.stop().block().is_none(), is_inherited, "{run}: {first}");
+        }
+    }
+}
+
+#[test]
+fn a_rule_that_make_was_not_asked_for_hides_nothing() {
+    let makefile = "all: test docs\ntest:\n\tpytest -q\ndocs:\n\ttrue\n";
+    for (run, is_inherited) in
+        [("make test", true), ("make docs test", true), ("make test docs", false), ("make", false)]
+    {
+        let project = with_an_old_failure("");
+        project.write("donegate.toml", &format!("[check.test]\nrun = '{run}'"));
+        project.write("Makefile", makefile);
+        let project = project.begin();
+        project.lead().write("notes.md", "harmless\n");
+        assert_eq!(project.stop().block().is_none(), is_inherited, "{run}");
+    }
+}
+
+#[test]
+fn a_bug_fix_is_still_one_after_a_question() {
+    let config = "[check.test]\nrun = 'true'\n[check.repro]\nrepro = 'test'\ntasks = 'bug'";
+    for (last_message, is_still) in [("Do you mean odd numbers?", true), ("There is none.", false)] {
+        let project = Project::with(&[("donegate.toml", config), ("app.py", APP)]).begin();
+        project.prompt("Look for the bug in half.");
+        project.hook("Stop", json!({"last_assistant_message": last_message})).is_silent();
+        assert_eq!(project.prompt("Yes, go on.").stdout.contains("this is a bug fix"), is_still);
+        project.write("app.py", &APP.replace("//", "/"));
+        assert_eq!(project.stop().block().is_some(), is_still);
+    }
+}

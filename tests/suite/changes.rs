@@ -262,3 +262,30 @@ fn an_agent_that_wanders_off_is_still_gated_by_the_project() {
     }
     assert!(!project.root.join("cloned/ran").exists());
 }
+
+#[test]
+fn edits_made_after_the_client_quit_are_the_persons_even_in_an_interrupted_turn() {
+    for (agents, blocks) in [("fine still\n", false), ("BROKEN\n", true)] {
+        let project = Project::linted("paths = ['a.txt']\n[protect]\nno_edit = ['c.txt']").begin();
+        project.lead().write("a.txt", agents);
+        project.hook("SessionEnd", json!({"reason": "prompt_input_exit"}));
+        std::thread::sleep(std::time::Duration::from_millis(30));
+        project.write("c.txt", "the person's\n");
+        project.commit();
+        project.hook("SessionStart", json!({"source": "resume"}));
+        project.prompt("Go on.");
+        let stop = project.stop();
+        assert!(stop.block().is_some() == blocks && !stop.stdout.contains("c.txt"), "{stop}");
+    }
+}
+
+#[test]
+fn a_protected_file_that_a_check_writes_anew_is_not_the_agents_edit() {
+    let config = "[check.build]\nrun = 'cp schema gen'\n[protect]\nno_edit = ['gen']";
+    let project = Project::with(&[("donegate.toml", config), ("schema", "1"), ("gen", "1")]).begin();
+    project.lead().write("schema", "2");
+    project.stop().tells_person("donegate: build, ");
+    project.prompt("More.");
+    project.write("gen", "by a script");
+    project.stop().blocks_with("no_edit");
+}

@@ -69,3 +69,10 @@ fn no_damage_to_a_config_crashes_its_reader() {
         }
     }
 }
+
+#[test]
+fn a_config_that_is_misplaced_or_misnamed_is_pointed_out() {
+    for path in ["api/donegate.toml", ".donegate.toml", "DoneGate.toml", "donegate.toml.txt"] {
+        Project::with(&[(path, "[check.t]\nrun = 'true'")]).run("check").exits(2, &format!("{path} is not read"));
+    }
+}

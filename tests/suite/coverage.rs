@@ -176,3 +176,32 @@ fn a_name_that_fits_two_files_is_unverified() {
     project.write("b/util.py", "x = 1\n");
     project.run("check --base HEAD").exits(3, "could be any of a/util.py, b/util.py");
 }
+
+#[test]
+fn a_total_that_was_too_low_already_blocks_only_if_it_gets_worse() {
+    let project = python(LCOV, "report = 'coverage.lcov', total = 90");
+    project.write("src/shop/cart.py", &format!("{CART}{DISCOUNT}"));
+    project.commit();
+    let project = project.begin();
+    project.lead().write("notes.md", "words\n");
+    project.stop().tells_person("INHERITED");
+    project.lead().write("src/shop/cart.py", &format!("{CART}{DISCOUNT}{}", DISCOUNT.replace("discount", "again")));
+    project.stop().blocks_with("total coverage is 50%");
+}
+
+#[test]
+fn each_package_is_held_to_its_own_report() {
+    let config = "[check.test]\neach = 'packages/*'\nrun = 'cp prepared coverage.txt'\n\
+        [check.coverage]\neach = 'packages/*'\nneeds = ['test']\ncoverage = { report = 'coverage.txt', changed_lines = 80 }";
+    let project = Project::with(&[
+        ("donegate.toml", config),
+        (".gitignore", IGNORED),
+        ("packages/a/prepared", "SF:index.js\nDA:1,1\nend_of_record\n"),
+        ("packages/b/prepared", "SF:index.js\nDA:1,0\nend_of_record\n"),
+    ]);
+    project.write("packages/a/index.js", "run();\n");
+    project.run("check --base HEAD").exits(0, "coverage@packages/a");
+    project.write("packages/b/index.js", "run();\n");
+    let ran = project.run("check coverage@packages/b --base HEAD");
+    assert!(!ran.exits(1, "packages/b/index.js:1").stdout.contains("packages/a/index.js:1"), "{ran}");
+}

@@ -41,7 +41,7 @@ fn read(output: &str, exit: i32) -> Reading {
 }
 
 fn place(project: &Project, dir: &str) -> Place {
-    Place { root: Some(project.root.clone()), dir: dir.into() }
+    Place { root: Some(project.root.clone()), dir: dir.into(), ..Place::default() }
 }
 
 /// Runs a real tool in `dir` and reads what it prints.

@@ -139,3 +139,22 @@ fn named_tests_are_run_in_go_and_unittest_too() {
     let go_cache = concat!(env!("CARGO_TARGET_TMPDIR"), "/go-cache");
     is_released(&with_goal("--spec SPEC.md", config, &files).env("GOCACHE", go_cache));
 }
+
+#[test]
+fn a_goal_holds_until_a_stop_is_let_go_with_it_met() {
+    let project = Project::linted("");
+    project.run("check").exits(0, "");
+    project.run("goal --run 'test -e c.txt'").exits(0, "goal set");
+    project.run("status").exits(3, "goal has not been checked");
+    let project = project.begin();
+    project.lead().bash("donegate check").exits(1, "goal FAILED");
+    project.lead().write("c.txt", "BROKEN\n");
+    project.stop().blocks_with("lint FAILED");
+    project.lead().bash("rm c.txt");
+    project.stop().blocks_with("goal FAILED");
+
+    let cleared = project.lead().in_session("s2");
+    project.hook("SessionEnd", serde_json::json!({"reason": "clear"}));
+    cleared.hook("SessionStart", serde_json::json!({"source": "clear"}));
+    cleared.hook("Stop", serde_json::json!({})).blocks_with("goal FAILED");
+}

@@ -143,3 +143,16 @@ fn a_check_that_could_not_fail_is_unverified() {
     draw_mockup(&project, (24, 12), BUTTON, 1);
     project.run("check").exits(3, "cover the whole picture");
 }
+
+#[test]
+fn a_difference_on_record_is_inherited_and_another_is_not() {
+    let project = project("url = 'index.html'");
+    project.write("index.html", &PAGE.replace("#2563eb", "#ff0000"));
+    project.commit();
+    project.run("check").exits(1, "#ff0000");
+    let project = project.begin();
+    project.lead().write("notes.md", "words\n");
+    project.stop().tells_person("INHERITED");
+    project.lead().write("index.html", &format!("{}<h1>More</h1>", PAGE.replace("#2563eb", "#ff0000")));
+    project.stop().blocks_with("differs");
+}

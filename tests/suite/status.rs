@@ -199,3 +199,23 @@ fn a_write_that_is_cut_short_loses_only_its_own_run() {
     project.run("status").exits(1, "not good");
     project.run("report").exits(0, "Check by hand: passed").exits(0, "Check by hand: failed");
 }
+
+#[test]
+fn a_run_that_skips_a_red_check_does_not_turn_the_tree_green() {
+    let project = Project::linted("paths = ['*.txt']");
+    project.write("a.txt", "BROKEN\n");
+    project.commit();
+    project.run("check").exits(1, "");
+    project.write("notes.md", "words\n");
+    project.run("check --base HEAD").exits(0, "");
+    project.run("status").exits(4, "lint");
+    let project = project.begin();
+    project.lead().write("notes.md", "more words\n");
+    project.hook("Stop", serde_json::json!({"last_assistant_message": "All tests pass."})).tells_person("record says");
+
+    let project = Project::linted("[check.log]\nrequire_change = ['CHANGES']").begin();
+    project.lead().bash("echo new > a.txt; git commit -qam new; donegate stuck no");
+    project.stop().tells_person("FAILED");
+    project.run("check").exits(0, "");
+    project.run("status").exits(1, "log failed");
+}

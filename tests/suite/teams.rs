@@ -233,3 +233,31 @@ fn a_lead_that_undoes_what_a_subagent_gave_up_on_ends_green() {
     project.stop().tells_person("donegate: lint, ");
     project.run("status").exits(0, "");
 }
+
+#[test]
+fn whoever_completes_a_task_answers_for_its_holder() {
+    for (caller, input) in [("alice", json!({"status": "in_progress"})), ("", json!({"owner": "alice"}))] {
+        let project = Project::linted("").begin();
+        create(&project, &["Alice's", "The lead's"]);
+        let (mut input, caller) = (input, if caller.is_empty() { project.lead() } else { project.teammate(caller) });
+        input["taskId"] = "1".into();
+        caller.hook("PostToolUse", json!({"tool_name": "TaskUpdate", "tool_input": input})).is_silent();
+        project.teammate("alice").write("a.txt", "BROKEN\n");
+        project.lead().complete("2", "The lead's").is_silent();
+        project.lead().complete("1", "Alice's").blocks_with("a.txt");
+    }
+}
+
+#[test]
+fn an_old_test_points_at_the_code_that_it_tests_whoever_has_touched_its_file() {
+    let tests = "import cart\n\n\ndef test_size():\n    assert cart.SIZE == 1\n";
+    let config = "[check.test]\nrun = 'pytest -q'";
+    let project =
+        Project::with(&[("donegate.toml", config), ("cart.py", "SIZE = 1\n"), ("test_cart.py", tests)]).begin();
+    let [alice, bob, carol] = ["alice", "bob", "carol"].map(|name| project.teammate(name));
+    bob.write("test_cart.py", &format!("{tests}\n\ndef test_soon():\n    assert cart.SOON\n"));
+    carol.write("other.py", "x = 1\n");
+    alice.write("cart.py", "SIZE = 2\n");
+    carol.complete("3", "Carol's").is_silent();
+    assert!(!alice.complete("1", "Alice's").blocks_with("test_size").contains("cart.SOON"));
+}

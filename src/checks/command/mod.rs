@@ -4,6 +4,7 @@ mod doubt;
 mod reports;
 mod retry;
 mod scripts;
+mod unreached;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -50,8 +51,8 @@ impl Command<'_> {
         let (began, folder) = (Instant::now(), platform::path_in(self.root, self.dir));
         let deadline = self.deadline.min(began + self.time_limit);
         let reports_before = self.reports();
-        let (mut log, mut reader, mut masking) =
-            (Log::new(self.log_dir, self.file_stem), Reader::new(self.place()), None);
+        let place = Place { command: scripts.first().cloned().unwrap_or_default(), ..self.place() };
+        let (mut log, mut reader, mut masking) = (Log::new(self.log_dir, self.file_stem), Reader::new(place), None);
         let mut keep = |masked: &[u8]| {
             log.write(masked);
             reader.feed(masked);
@@ -86,7 +87,8 @@ impl Command<'_> {
         masking.iter_mut().for_each(|masking| masking.finish(&mut keep));
         let exit_code = if let Ok(Ending::Exited(code)) = ending { Some(code) } else { None };
         let mut reading = reader.finish(exit_code);
-        reading.partial |= stopped_early;
+        let hides_a_tool = |script: &String| unreached::hides_a_tool(script, &folder, &reading);
+        reading.partial |= stopped_early || (exit_code != Some(0) && scripts.iter().any(hides_a_tool));
         if exit_code == Some(0) {
             // A suite may print other runners' failures, as tests of test tools do. Its exit code rules.
             reading.findings.clear();
@@ -114,6 +116,6 @@ impl Command<'_> {
     }
 
     fn place(&self) -> Place {
-        Place { root: Some(self.root.to_owned()), dir: self.dir.to_owned() }
+        Place { root: Some(self.root.to_owned()), dir: self.dir.to_owned(), ..Place::default() }
     }
 }

@@ -22,8 +22,16 @@ use report::{Format, Report, Span};
 
 const MAX_RANGES: usize = 12;
 
-/// `report` was written by this tree's own run, of a command in the folder `report_dir`.
-pub fn evaluate(check: &Check, spec: &Coverage, report: &[u8], report_dir: &str, context: &Context) -> Outcome {
+/// `report` was written by this tree's own run, of a command in the folder `report_dir`. `earlier` gives
+/// the one from before the change.
+pub fn evaluate(
+    check: &Check,
+    spec: &Coverage,
+    report: &[u8],
+    earlier: impl FnOnce() -> Option<Vec<u8>>,
+    report_dir: &str,
+    context: &Context,
+) -> Outcome {
     let (root, change) = (context.root, context.change);
     let report = match Report::parse(report) {
         Ok(report) => report,
@@ -44,8 +52,20 @@ pub fn evaluate(check: &Check, spec: &Coverage, report: &[u8], report_dir: &str,
         lacking.sort_by_key(|file| std::cmp::Reverse(file.share().missed()));
         findings.extend(lacking.into_iter().map(Measured::finding));
     }
+    let mut inherited = Vec::new();
     if let Some(least) = spec.total.filter(|_| total.is_under(spec.total)) {
-        findings.push(total_finding(&report, total, least, omitted(), root));
+        let before = earlier().and_then(|bytes| Report::parse(&bytes).ok());
+        let was_as_low = before.is_some_and(|before| {
+            let before: Share = before.files.values().map(|spans| Share::of(spans)).sum();
+            before.is_under(spec.total) && total.is_no_worse_than(before)
+        });
+        if was_as_low { &mut inherited } else { &mut findings }.push(total_finding(
+            &report,
+            total,
+            least,
+            omitted(),
+            root,
+        ));
     }
     let needs = |least: Option<f64>| least.map(|least| format!(", needs {least}%")).unwrap_or_default();
     let of_change = match changed {
@@ -54,9 +74,14 @@ pub fn evaluate(check: &Check, spec: &Coverage, report: &[u8], report_dir: &str,
             format!("{changed} of changed lines ({covered} of {all}){}", needs(spec.changed_lines))
         }
     };
-    let outcome = Outcome::from_findings(findings);
+    let mut outcome = Outcome { inherited, ..Outcome::from_findings(findings) };
+    if !outcome.inherited.is_empty() {
+        outcome.status = outcome.status.max(Status::Inherited);
+    }
     match doubt {
-        Some(doubt) if outcome.status == Status::Passed && spec.changed_lines.is_some() => Outcome::unverified(doubt),
+        Some(doubt) if outcome.status < Status::Unverified && spec.changed_lines.is_some() => {
+            Outcome::unverified(doubt)
+        }
         _ => Outcome { summary: Some(format!("{of_change}; {total} in total{}", needs(spec.total))), ..outcome },
     }
 }
@@ -86,7 +111,8 @@ fn measure_change<'a>(
     }
 
     let families: HashSet<&str> = report.files.keys().filter_map(|name| code::family(name)).collect();
-    let scope = if check.paths.is_some() { "".into() } else { locate::tidy(Path::new(report_dir)) };
+    let scope =
+        if check.paths.is_some() && check.each.is_none() { "".into() } else { locate::tidy(Path::new(report_dir)) };
     let belongs_in_report = |path: &str| {
         code::family(path).is_some_and(|family| families.contains(family))
             && Path::new(path).starts_with(&scope)
@@ -221,6 +247,11 @@ impl Share {
 
     fn missed(self) -> u64 {
         self.all - self.covered
+    }
+
+    /// Deleting code that was covered lowers the share, and leaves no more untested.
+    fn is_no_worse_than(self, before: Self) -> bool {
+        self.missed() <= before.missed() || self.covered * before.all >= before.covered * self.all
     }
 
     fn is_under(self, least: Option<f64>) -> bool {

@@ -84,6 +84,7 @@ fn judge(check: &Check, spec: &Screenshot, context: &Context, server: &mut Optio
         let selector = spec.selector.as_deref().unwrap_or_default();
         return Ok(failure(
             spec,
+            selector,
             format!("nothing visible matches `{selector}` at {url}; add that element"),
             clues.collect(),
         ));
@@ -139,14 +140,20 @@ fn server_failure(spec: &Screenshot, code: i32, output: &str) -> Outcome {
             "`serve` could not be run ({}); install it",
             last.last().map_or("", String::as_str)
         )),
-        _ => failure(spec, format!("`serve` exited with {code}; mend it, so that it serves {}", spec.url), last),
+        _ => failure(
+            spec,
+            &code.to_string(),
+            format!("`serve` exited with {code}; mend it, so that it serves {}", spec.url),
+            last,
+        ),
     };
     Outcome { exit_code: Some(code), ..outcome }
 }
 
-fn failure(spec: &Screenshot, message: String, detail: Vec<String>) -> Outcome {
+/// Two failures are the same if their `identity` is. Without it one old difference would pass for every new one.
+fn failure(spec: &Screenshot, identity: &str, message: String, detail: Vec<String>) -> Outcome {
     Outcome::from_findings(vec![Finding {
-        id: format!("screenshot:{}", spec.mockup),
+        id: format!("screenshot:{}:{}", spec.mockup, text::fingerprint(identity, 6)),
         message,
         detail,
         ..Finding::default()
@@ -170,6 +177,7 @@ fn evidence(spec: &Screenshot, shot: &Shot, clues: Vec<String>, context: &Contex
         let detail = [image].into_iter().chain(clues).chain(others.iter().cloned()).collect();
         failure(
             spec,
+            &format!("{} {:?}", shot.difference.pixels, shot.places),
             format!("{} differs from {}: {first}", spec.selector.as_deref().unwrap_or("the page"), spec.mockup),
             detail,
         )

@@ -51,6 +51,7 @@ impl Shell<'_> {
 
     pub(super) fn enter(&mut self, folder: &str) {
         self.cwd = self.path(folder).map(|path| paths::tidy(&path));
+        self.effects.entered.extend(self.cwd.clone());
         self.effects.read_only &= !folder.contains(UNKNOWN);
     }
 

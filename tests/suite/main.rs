@@ -13,6 +13,7 @@ mod detect;
 mod distill;
 mod docs;
 mod doctor;
+mod examples;
 mod expect;
 mod formats;
 mod goal;

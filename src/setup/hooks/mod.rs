@@ -16,7 +16,8 @@ use launch::Reach;
 pub use launch::settle;
 use settings::{Entry, Settings};
 
-/// The plugin's slash commands, which a project's install gets too.
+/// The plugin's slash commands, which a project's install gets too. Their front matter has no quotes, since
+/// the project's formatter may want either kind.
 const SLASH_COMMANDS: [(&str, &str); 6] = [
     ("goal", include_str!("../../../plugin/commands/goal.md")),
     ("pause", include_str!("../../../plugin/commands/pause.md")),

@@ -52,6 +52,8 @@ pub(super) struct Assessment {
     /// The jobs that were unverified before the change too, and those whose inputs moved as they ran.
     pub were_unverified: BTreeSet<String>,
     pub disturbed: Vec<String>,
+    /// By job, the old failing tests that no longer fail.
+    pub mended: Vec<(String, Vec<String>)>,
     /// For each job that took every file, the key of its run.
     pub whole_keys: BTreeMap<String, String>,
 }
@@ -120,6 +122,7 @@ impl Gate {
             let name = &one.run.outcome.name;
             assessment.were_unverified.extend(one.was_unverified.then(|| name.clone()));
             assessment.disturbed.extend(one.was_disturbed.then(|| name.clone()));
+            assessment.mended.extend((!one.mended.is_empty()).then(|| (name.clone(), one.mended)));
             assessment.whole_keys.extend(one.whole_key.map(|key| (name.clone(), key)));
             self.apply_waivers(&mut one.run.outcome, waivers);
             assessment.outcomes.push(one.run.outcome);

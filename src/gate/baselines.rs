@@ -52,6 +52,7 @@ impl Gate {
         let (mut on_record, mut is_missing) = (Vec::new(), false);
         let (noted, saved) = sitting.update(|session| {
             let had_passed = std::mem::take(&mut session.has_passed);
+            session.mended.clear();
             for (job, key) in jobs {
                 let earlier = session.baselines.remove(&job.name).filter(|_| !had_passed.contains(&job.name));
                 match results::get(self.repo(), &key) {

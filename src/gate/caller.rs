@@ -11,6 +11,8 @@ pub(super) struct Caller {
     pub dir: SessionDir,
     /// `None` is the lead.
     pub agent: Option<Agent>,
+    /// The variables that its command line sets.
+    pub assigned: Vec<String>,
 }
 
 /// `arguments` are this process's own, after the program's name.
@@ -32,5 +34,6 @@ pub(super) fn identify(repo: &Repo, arguments: &[String]) -> Option<Caller> {
     let (command, dir, call) = waiting.into_iter().max_by_key(|(noted, _, call)| (*noted == signature, call.began))?;
     dir.journal(&Line::Claimed { id: call.id, command });
     let is_teammate = call.is_teammate;
-    Some(Caller { dir, agent: (call.agent != LEAD).then_some(Agent { id: call.agent, name: call.name, is_teammate }) })
+    let agent = (call.agent != LEAD).then_some(Agent { id: call.agent, name: call.name, is_teammate });
+    Some(Caller { dir, agent, assigned: call.assigned })
 }

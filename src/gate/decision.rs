@@ -110,6 +110,9 @@ pub(super) fn decide(
 
 /// Notes when each check passed and each failure appeared, which later tells whose a failure is.
 pub(super) fn remember(session: &mut Session, examination: &Examination, seen_at: u64) {
+    for (name, tests) in &examination.assessment.mended {
+        session.mended.entry(name.clone()).or_default().extend(tests.iter().cloned());
+    }
     for outcome in examination
         .run
         .checks

@@ -171,7 +171,7 @@ impl Gate {
             return Answer { to_person, ..Answer::default() };
         }
         let account = told.unwrap_or_default().replacen(PREFIX, "", 1);
-        let what = run.task.as_ref().map_or("its work".to_owned(), |(id, topic)| {
+        let what = run.task.as_ref().map_or("the work".to_owned(), |(id, topic)| {
             format!("task {id} ({}), which stays open", text::clip(topic, 80))
         });
         if subject.agent.is_some() && !decision.had_ended {

@@ -146,7 +146,7 @@ impl<'a> Keys<'a> {
                 self.remembered(&format!("of {program:?}"), || marks::portable_program(program, root, &folder))
             }
         }));
-        text::fingerprint(all, 32)
+        text::fingerprint(all + &marks::variables(&self.gate.assigned_variables), 32)
     }
 }
 

@@ -154,7 +154,7 @@ impl Gate {
             let kept = if patterns { self.mask(&text::clip(&topic, MAX_PROMPT_BYTES)) } else { String::new() };
             let (_, saved) = sitting.update(|session| {
                 (session.prompt, session.handed_back, session.red_runs_since) = (kept, None, session.fix_proven_at);
-                session.awaits_answer = false;
+                (session.awaits_answer, session.prompted_at) = (false, files::now());
                 session.loops.retain(|key, _| key.split(' ').next() != Some(LEAD));
                 session.agents.get_mut(LEAD).into_iter().for_each(|lead| lead.stuck = None);
             });

@@ -47,7 +47,8 @@ pub fn check(repo: Repo, request: &Request, progress: Watching) -> Result<GateRu
     let caller = caller::identify(&repo, &request.arguments).filter(|_| request.base.is_none());
     if let Some((caller, source)) = caller.and_then(|caller| standing::kept(&caller.dir).map(|source| (caller, source)))
     {
-        return Gate::new(repo, Config::parse(&source)?).check_for_agent(&caller, request, progress);
+        let gate = Gate { assigned_variables: caller.assigned.clone(), ..Gate::new(repo, Config::parse(&source)?) };
+        return gate.check_for_agent(&caller, request, progress);
     }
     let Some(base) = &request.base else { return Gate::open(repo)?.check_alone(None, None, request, progress) };
     let (fork, at_base) = std::thread::scope(|scope| {

@@ -1,4 +1,4 @@
-//! Marks of what results depend on and git does not track: programs, installed dependencies, `.env*`.
+//! Marks of what results depend on and git does not track: programs, installed dependencies, `.env*`, variables.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -24,6 +24,27 @@ const VERSION_COMMANDS: [(&[&str], &str); 6] = [
     (&["mvn", "mvnw", "gradle", "gradlew", "java"], "java -version"),
     (&["make", "cc", "gcc", "cmake"], "cc --version"),
 ];
+
+/// Variables that choose which tests run, or on what code.
+const STEERING_VARIABLES: [&str; 10] = [
+    "PYTHONPATH",
+    "PYTEST_ADDOPTS",
+    "MYPYPATH",
+    "DJANGO_SETTINGS_MODULE",
+    "NODE_OPTIONS",
+    "NODE_PATH",
+    "NODE_ENV",
+    "RUSTFLAGS",
+    "GOFLAGS",
+    "MAVEN_ARGS",
+];
+
+/// The values of those, and of the variables that an agent's own command line has `assigned`. Or its
+/// `SKIP_DB=1 donegate check` would leave a pass for the gate to reuse.
+pub(super) fn variables(assigned: &[String]) -> String {
+    let names = STEERING_VARIABLES.into_iter().chain(assigned.iter().map(String::as_str));
+    names.filter_map(|name| Some(format!("{name}={:?}\n", std::env::var_os(name)?))).collect()
+}
 
 /// Cheap, and good on this machine only.
 pub(super) fn local(path: &Path) -> String {

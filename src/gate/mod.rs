@@ -49,6 +49,8 @@ pub struct Gate {
     /// Why the config could not be read, if `config` is only what was salvaged of it.
     config_fault: Option<Error>,
     controls: Controls,
+    /// The names that the calling agent's command line gives a value to.
+    assigned_variables: Vec<String>,
     secrets: OnceLock<Secrets>,
 }
 
@@ -60,7 +62,14 @@ impl Gate {
             controls.paused |= main.paused;
             controls.waivers.extend(main.waivers);
         }
-        Self { tree: Tree::new(repo), config, config_fault: None, controls, secrets: OnceLock::new() }
+        Self {
+            tree: Tree::new(repo),
+            config,
+            config_fault: None,
+            controls,
+            assigned_variables: Vec::new(),
+            secrets: OnceLock::new(),
+        }
     }
 
     pub fn repo(&self) -> &Repo {

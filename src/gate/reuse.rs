@@ -96,10 +96,16 @@ impl<'a> Runner<'a> {
             return Done { run, whole_key, ..Done::default() };
         }
         let last = turn.slot.recorded.as_ref().filter(|_| turn.slot.failed).and_then(|key| results::get(repo, key));
-        let seen: BTreeSet<&str> = baseline
-            .into_iter()
-            .chain(last.as_ref().map(|run| &run.outcome))
-            .flat_map(|outcome| &outcome.reading.findings)
+        // An old failure that has passed since may be flaky, and needs its retry.
+        let has_passed = |id: &String| {
+            self.past.session.is_some_and(|session| {
+                session.has_passed.contains(&job.name)
+                    || session.mended.get(&job.name).is_some_and(|ids| ids.contains(id))
+            })
+        };
+        let seen: BTreeSet<&str> = (baseline.iter().flat_map(|outcome| &outcome.reading.findings))
+            .filter(|finding| !has_passed(&finding.id))
+            .chain(last.iter().flat_map(|run| &run.outcome.reading.findings))
             .map(|finding| finding.id.as_str())
             .collect();
         (turn.slot.begun, turn.slot.in_background) = (keys.exact.clone(), self.origin.is_background());

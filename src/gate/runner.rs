@@ -19,7 +19,7 @@ use crate::plan::{Job, Plan};
 use crate::store::results::{self, Origin, Run};
 use crate::store::session::Session;
 use crate::tree::{Change, Snapshot};
-use crate::verdict::Blame;
+use crate::verdict::{self, Blame};
 
 pub enum Progress<'a> {
     Started(&'a str),
@@ -68,6 +68,8 @@ pub(super) struct Done {
     pub was_unverified: bool,
     /// Its inputs were written while it ran.
     pub was_disturbed: bool,
+    /// The tests that failed before the change and no longer do.
+    pub mended: Vec<String>,
     /// The key of a run that took every file.
     pub whole_key: Option<String>,
 }
@@ -207,6 +209,9 @@ impl<'a> Runner<'a> {
             (one.run.outcome.status == Status::Failed)
                 .then(|| self.baseline(index).or_else(|| self.shared_baseline(job)))?
         });
+        if let Some(before) = baseline.as_ref().filter(|_| one.whole_key.is_some()) {
+            one.mended = verdict::mended_tests(before, &one.run.outcome);
+        }
         self.blame(job, &mut one.run.outcome, baseline.as_ref());
         if one.run.outcome.status < Status::Unverified && !self.origin.is_background() {
             let all: Vec<(&Job, &Done)> =
@@ -231,6 +236,7 @@ impl<'a> Runner<'a> {
         Blame {
             baseline,
             left_red,
+            mended: self.past.session.and_then(|session| session.mended.get(&job.name)),
             renames,
             edited_test: &edited_test,
             strict: self.gate.config.gate.mode == Mode::Strict,

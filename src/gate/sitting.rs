@@ -115,7 +115,19 @@ impl Sitting {
     /// The agents still at work. The host goes on listing a teammate that is idle, and not by its
     /// id, so the list says only whether any may be.
     pub fn at_work(&self, listed: &[String]) -> BTreeSet<&str> {
-        if listed.is_empty() { BTreeSet::new() } else { self.not_resting(listed) }
+        let mut agents = if listed.is_empty() { BTreeSet::new() } else { self.not_resting(listed) };
+        // A subagent that the person interrupted has had no stop.
+        agents.retain(|id| {
+            let last_call = self.calls.iter().rfind(|call| call.agent == *id);
+            let is_teammate = self.session.agents.get(*id).is_some_and(|member| member.is_teammate);
+            is_teammate
+                || last_call.is_none_or(|call| {
+                    call.is_teammate
+                        || call.latest_moment() > self.session.prompted_at
+                        || listed.iter().any(|running| running == id || *running == call.name)
+                })
+        });
+        agents
     }
 
     pub fn not_resting(&self, listed: &[String]) -> BTreeSet<&str> {

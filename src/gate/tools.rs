@@ -20,6 +20,7 @@ use crate::{files, integrity, text};
 
 /// A call that names more is noted as one that may write anything.
 const MAX_NOTED_WRITES: usize = 1000;
+const MAX_NOTED_VARIABLES: usize = 32;
 
 impl Gate {
     /// `is_first` is the session's first event in this work tree.
@@ -163,9 +164,22 @@ impl Gate {
                 .collect(),
             donegate: effects.donegate_calls.iter().take(8).map(|arguments| calls::signature(arguments)).collect(),
             runs_us: !effects.donegate_calls.is_empty(),
+            assigned: match &call.action {
+                Action::Shell { command, .. } if !effects.donegate_calls.is_empty() => assigned_in(command),
+                _ => Vec::new(),
+            },
             ..Call::default()
         }
     }
+}
+
+/// Errs wide, since a name too many costs at most one run of the checks.
+fn assigned_in(command: &str) -> Vec<String> {
+    let names =
+        command.split([' ', '\t', '\n', ';', '&', '(', '"', '\'']).filter_map(|word| Some(word.split_once('=')?.0));
+    let is_name =
+        |name: &&str| (1..64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    names.filter(is_name).take(MAX_NOTED_VARIABLES).map(String::from).collect()
 }
 
 fn refusal(action: &Action, reason: &str) -> String {

@@ -43,6 +43,9 @@ pub struct Call {
     /// It has such a command, started or not.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub runs_us: bool,
+    /// The names of the variables that it may set for that command.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub assigned: Vec<String>,
     /// It was put to the person, so if it ran, they approved it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub asked: bool,

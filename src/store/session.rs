@@ -29,12 +29,15 @@ pub struct Session {
     /// The tree when the agents last handed back, while it is still the person's turn.
     pub handed_back: Option<Snapshot>,
     pub prompt: String,
+    pub prompted_at: u64,
     /// The last turn changed nothing and ended on a question, so the work that `prompt` asks for is still to come.
     pub awaits_answer: bool,
     /// For each check, the keys of runs from before the change, the most exact first.
     pub baselines: BTreeMap<String, Vec<String>>,
     /// The checks that have passed since then, and so have no old failures left.
     pub has_passed: BTreeSet<String>,
+    /// For each other check, the old failing tests that have been seen mended since then.
+    pub mended: BTreeMap<String, BTreeSet<String>>,
     /// A pull or a branch switch has come since then.
     pub start_has_moved: bool,
     /// For each check, the agents' failures that a turn or a task has ended on.

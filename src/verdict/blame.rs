@@ -10,6 +10,8 @@ pub struct Blame<'a> {
     pub baseline: Option<&'a Outcome>,
     /// What the agents left red earlier. A later baseline has these too, but they are not old.
     pub left_red: Option<&'a BTreeSet<String>>,
+    /// Old failures that have been seen mended, and so are new if they come back.
+    pub mended: Option<&'a BTreeSet<String>>,
     /// Whether the agent wrote or changed this test.
     pub edited_test: &'a dyn Fn(&Finding) -> bool,
     /// Old paths with their new ones: an old failure moves with its file.
@@ -51,9 +53,19 @@ impl Blame<'_> {
                 FindingKind::Unread => !same_exit,
                 FindingKind::Diagnostic => false,
             };
-            !is_own && !self.left_red.is_some_and(|red| red.contains(&finding.id))
+            !is_own && ![self.left_red, self.mended].iter().flatten().any(|ids| ids.contains(&finding.id))
         });
     }
+}
+
+/// The tests that failed `before`, and that `now`, a run to its end, neither fails nor needed a retry for.
+pub fn mended_tests(before: &Outcome, now: &Outcome) -> Vec<String> {
+    if now.status != Status::Failed || now.reading.partial {
+        return Vec::new();
+    }
+    let red: BTreeSet<&String> = now.reading.findings.iter().chain(&now.flaky).map(|finding| &finding.id).collect();
+    let tests = before.reading.findings.iter().filter(|finding| finding.kind == FindingKind::Test);
+    tests.filter(|test| !red.contains(&test.id)).map(|test| test.id.clone()).collect()
 }
 
 /// Moves the failures that are not this agent's out of the way. With none left it is `inherited`.

@@ -7,7 +7,7 @@ mod owners;
 mod sides;
 pub mod words;
 
-pub use blame::{Blame, excuse, waive};
+pub use blame::{Blame, excuse, mended_tests, waive};
 pub use claim::claims_success;
 pub use loops::{Charge, Loop, Patience, Step};
 pub use owners::Owners;

@@ -329,3 +329,28 @@ fn a_bug_fix_is_still_one_after_a_question() {
         assert_eq!(project.stop().block().is_some(), is_still);
     }
 }
+
+#[test]
+fn an_old_failure_that_was_mended_is_new_when_it_comes_back() {
+    let project = with_an_old_failure("");
+    project.write("test_hopeless.py", "def test_hopeless():\n    assert False\n");
+    let project = project.begin();
+    project.lead().write("app.py", &APP.replace("//", "/"));
+    project.stop().tells_person("INHERITED");
+    project.prompt("More.");
+    project.lead().write("app.py", &format!("# again\n{APP}"));
+    assert!(!project.stop().blocks_with("test_half").contains("assert False"));
+}
+
+#[test]
+fn a_pass_under_the_agents_own_variables_does_not_serve_the_gate() {
+    let project =
+        Project::with(&[("donegate.toml", "[check.t]\nrun = 'test -n \"$SKIP_DB$PYTHONPATH\" || test ! -e a'")]);
+    let project = project.begin();
+    project.lead().write("a", "new\n");
+    project.write("../bin/wrapper", "#!/bin/sh\nPYTHONPATH=lib donegate check\n");
+    for command in ["SKIP_DB=1 donegate check", "export SKIP_DB=1; donegate check", "wrapper"] {
+        project.lead().bash(command).exits(0, "");
+        project.stop().blocks_with("t FAILED");
+    }
+}

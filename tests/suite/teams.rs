@@ -261,3 +261,12 @@ fn an_old_test_points_at_the_code_that_it_tests_whoever_has_touched_its_file() {
     carol.complete("3", "Carol's").is_silent();
     assert!(!alice.complete("1", "Alice's").blocks_with("test_size").contains("cart.SOON"));
 }
+
+#[test]
+fn an_interrupted_subagents_files_fall_to_the_lead() {
+    let project = Project::linted("").begin();
+    project.teammate("alice").idle("Nothing to do.").is_silent();
+    project.subagent("worker").write("a.txt", "BROKEN\n");
+    project.prompt("Go on without it.");
+    stop_with_teammates(&project).blocks_with("a.txt");
+}

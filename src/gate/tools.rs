@@ -80,7 +80,14 @@ impl Gate {
         let ruling = guard::decide(
             effects,
             action,
-            &Rules { repo: self.repo(), protect: &self.config.protect, locked: &self.controls.locked(), goal_is_set },
+            &Rules {
+                repo: self.repo(),
+                protect: &self.config.protect,
+                locked: &self.controls.locked(),
+                locks: &self.controls.locks,
+                session: dir,
+                goal_is_set,
+            },
         );
         let edits_source = || {
             self.config.checks.values().any(|check| check.repro.is_some())

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::effects::{Access, Effects, Verb};
 use super::shell::UNKNOWN;
-use super::{own_commands, paths, selection, settings};
+use super::{own_commands, paths, persons_work, selection, settings};
 use crate::config::{self, Globs, Protect};
 use crate::host::{Action, COMMAND_FOLDER, Ruling};
+use crate::store::controls::Lock;
+use crate::store::session::SessionDir;
 use crate::tree::Repo;
 use crate::{platform, text};
 
@@ -21,6 +23,9 @@ pub struct Rules<'a> {
     pub protect: &'a Protect,
     /// Frozen by `donegate lock`.
     pub locked: &'a Globs,
+    pub locks: &'a [Lock],
+    /// Read only for a call that would discard or replace a file.
+    pub session: &'a SessionDir,
     pub goal_is_set: bool,
 }
 
@@ -59,6 +64,12 @@ struct Hit<'a> {
     is_inside: bool,
 }
 
+impl Hit<'_> {
+    fn narrowing(&self) -> &'static str {
+        if self.is_inside { " Leave it out of this command." } else { "" }
+    }
+}
+
 impl<'a> Guard<'a> {
     fn refusal(&self) -> Option<String> {
         if self.effects.too_complex {
@@ -70,6 +81,8 @@ impl<'a> Guard<'a> {
             .or_else(|| self.no_run())
             .or_else(|| reads().find_map(|access| self.no_read(access)))
             .or_else(|| self.changes().find_map(|access| self.own_files(access).or_else(|| self.no_edit(access))))
+            .or_else(|| self.changes().find_map(|access| self.lost_secret(access)))
+            .or_else(|| self.lost_work())
     }
 
     fn changes(&self) -> impl Iterator<Item = &'a Access> {
@@ -85,7 +98,7 @@ impl<'a> Guard<'a> {
     }
 
     fn no_read(&self, access: &Access) -> Option<String> {
-        let Hit { name, glob, is_inside } = self.hit(access, &self.rules.protect.no_read, |_| false)?;
+        let Hit { name, glob, is_inside } = self.hit(access, &self.rules.protect.no_read, |_, _| false)?;
         let is_spared = match access.verb {
             Verb::Offer => !access.real_path().is_file(),
             Verb::ReadFile => name.ends_with('/') && access.inside.is_none(),
@@ -110,16 +123,15 @@ impl<'a> Guard<'a> {
             return None;
         }
         let protect = self.rules.protect;
-        let narrow = |hit: &Hit| if hit.is_inside { " Leave it out of this command." } else { "" };
-        if let Some(hit) = self.hit(access, self.rules.locked, |_| false) {
+        if let Some(hit) = self.hit(access, self.rules.locked, |_, _| false) {
             return Some(format!(
                 "{} is locked: the person reviewed it and ran `donegate lock`.{} Change the code that it tests \
                  instead. {WAY_OUT}",
                 hit.name,
-                narrow(&hit)
+                hit.narrowing()
             ));
         }
-        let hit = self.hit(access, &protect.no_edit, |name| self.is_generated_by(name, access.command))?;
+        let hit = self.hit(access, &protect.no_edit, |name, _| self.is_generated_by(name, access.command))?;
         let instead = match protect.generators.iter().find(|(_, globs)| globs.matches(&hit.name)) {
             Some((generator, _)) => format!("It is generated: change its source, then run `{generator}`."),
             None => "Make the change elsewhere: if the file is generated, in its source.".into(),
@@ -129,7 +141,46 @@ impl<'a> Guard<'a> {
              restore` or `git clean`. {WAY_OUT}",
             hit.name,
             hit.glob,
-            narrow(&hit)
+            hit.narrowing()
+        ))
+    }
+
+    /// The agent cannot read such a file, so it cannot write it again, and git seldom has it.
+    fn lost_secret(&self, access: &Access) -> Option<String> {
+        // What git does not ignore is in the session's record, which is cheaper than a walk.
+        let is_plain_clean = access.verb == Verb::Clean && access.inside.as_ref()?.skips_ignored;
+        if access.keeps_content || is_plain_clean {
+            return None;
+        }
+        let calls = OnceCell::new();
+        let loses_nothing = |_: &str, path: &Path| {
+            let is_named = access.verb != Verb::Clean && access.names.iter().any(|name| name == path);
+            let Ok(found) = path.metadata() else { return true };
+            let is_safe = if found.is_dir() {
+                !is_named || !access.inside.as_ref().is_some_and(|inside| inside.is_everything())
+            } else {
+                found.len() == 0 || !is_named && !is_untracked(path, self.rules.repo)
+            };
+            is_safe
+                || persons_work::is_made_by(path, calls.get_or_init(|| persons_work::calls_of_this_turn(self.rules)))
+        };
+        let hit = self.hit(access, &self.rules.protect.no_read, loses_nothing)?;
+        Some(format!(
+            "{} already exists, and this would replace or remove what the person keeps in it (no_read = \"{}\" in \
+             donegate.toml).{} You may append to it; for more, ask the person.",
+            hit.name,
+            hit.glob,
+            hit.narrowing()
+        ))
+    }
+
+    fn lost_work(&self) -> Option<String> {
+        let (name, discard) = persons_work::discarded(self.effects, self.rules)?;
+        let or_else = if discard.is_stashed { ", or end this same command with `git stash pop`" } else { "" };
+        Some(format!(
+            "this would take away the person's uncommitted work in {}, which is protected. Name only other \
+             files{or_else}. {WAY_OUT}",
+            text::clip(&name, 200)
         ))
     }
 
@@ -179,7 +230,7 @@ impl<'a> Guard<'a> {
     }
 
     /// The first file of `globs` that `access` reaches, and that is not exempt.
-    fn hit(&self, access: &Access, globs: &'a Globs, is_exempt: impl Fn(&str) -> bool) -> Option<Hit<'a>> {
+    fn hit(&self, access: &Access, globs: &'a Globs, is_exempt: impl Fn(&str, &Path) -> bool) -> Option<Hit<'a>> {
         if globs.is_empty() {
             return None;
         }
@@ -190,7 +241,7 @@ impl<'a> Guard<'a> {
                 name.push('/');
             }
             let glob = globs.matching(&name).filter(|glob| name.starts_with("~/") == glob.starts_with("~/"))?;
-            (!is_exempt(&name)).then(|| Hit {
+            (!is_exempt(&name, path)).then(|| Hit {
                 name: text::clip(&name.replace(UNKNOWN, "…"), 200).into(),
                 glob,
                 is_inside,
@@ -249,5 +300,7 @@ impl<'a> Guard<'a> {
 fn is_untracked(file: &Path, repo: &Repo) -> bool {
     let Some(name) = paths::relative(file, &repo.root) else { return false };
     let index = std::fs::read(repo.git_dir.join("index")).unwrap_or_default();
-    index.get(7) != Some(&4) && memchr::memmem::find(&index, format!("{name}\0").as_bytes()).is_none()
+    // An entry's name follows its length, which tells `.env` from the end of `api/.env`.
+    let entry = [&[name.len() as u8], name.as_bytes(), b"\0"].concat();
+    index.get(7) != Some(&4) && memchr::memmem::find(&index, &entry).is_none()
 }

@@ -23,6 +23,7 @@ pub struct Effects {
     /// The folders that it moves into.
     pub(super) entered: Vec<PathBuf>,
     pub(super) accesses: Vec<Access>,
+    pub(super) discards: Vec<Discard>,
     pub(super) calls: Vec<Call>,
     /// The command is past our limits, so the rest is incomplete.
     pub(super) too_complex: bool,
@@ -37,6 +38,30 @@ pub(super) struct Access {
     pub inside: Option<Rc<Selection>>,
     /// Which simple command of the script does it.
     pub command: usize,
+    /// A change that leaves what the file holds, as appending does.
+    pub keeps_content: bool,
+}
+
+/// A git command that throws away what is not committed.
+#[derive(Debug)]
+pub(super) struct Discard {
+    pub loss: Loss,
+    /// The top of the repository that it acts on.
+    pub top: PathBuf,
+    /// A file or a folder, with no links in it.
+    pub path: PathBuf,
+    pub selection: Rc<Selection>,
+    /// It goes to the stash.
+    pub is_stashed: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Loss {
+    /// Edits of tracked files that are not staged.
+    Unstaged,
+    /// Those and the staged ones.
+    Tracked,
+    Untracked,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -72,7 +97,7 @@ impl Verb {
 impl Access {
     pub fn new(path: &Path, root: &Path, verb: Verb, inside: Option<Rc<Selection>>) -> Self {
         let through_last_link = verb != Verb::DELETE || path.to_string_lossy().ends_with('/');
-        Self { names: paths::names(path, root, through_last_link), verb, inside, command: 0 }
+        Self { names: paths::names(path, root, through_last_link), verb, inside, command: 0, keeps_content: false }
     }
 
     pub fn real_path(&self) -> &Path {

@@ -1,4 +1,4 @@
-//! Rules on a tool call before it runs, with no snapshot and no child process.
+//! Rules on a tool call before it runs, with no snapshot, and no child process unless it is about to refuse.
 //!
 //! [`Effects::of`] works out what the call would do, knowing no rules; [`decide`] holds that against them.
 //! What cannot be known passes: the threat is a shortcut, and the stop checks the files themselves.
@@ -7,6 +7,7 @@ mod decide;
 mod effects;
 mod own_commands;
 mod paths;
+mod persons_work;
 mod programs;
 mod selection;
 mod settings;

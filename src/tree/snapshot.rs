@@ -84,6 +84,11 @@ impl Snapshot {
         self.delta.iter().map(|(path, delta)| (path.as_str(), delta.now.as_ref().map_or("", |entry| &entry.oid)))
     }
 
+    /// Those of them that were seen in the work tree, and not merely restated against a later commit.
+    pub fn written(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.uncommitted().filter(|(path, _)| self.delta[*path].changed_at != 0)
+    }
+
     /// Leaves out the files that the commit lacks and `unwanted(path, content id)` picks.
     pub fn drop_untracked(&mut self, mut unwanted: impl FnMut(&str, &str) -> bool) {
         self.delta

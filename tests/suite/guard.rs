@@ -242,3 +242,83 @@ fn no_mixture_of_listed_commands_panics_and_quoted_it_is_only_text() {
         assert!(found.read_only && found.programs == ["cat", "echo"], "{quoted}");
     }
 }
+
+/// A session that starts with a locked test edited and another not yet added.
+fn with_reviewed_tests() -> Project {
+    let project = project();
+    project.write("tests/test_cart.py", "def test_total(): pass\n");
+    project.write("tests/test_new.py", "def test_new(): pass\n");
+    project.run("lock tests").exits(0, "");
+    project.start_session();
+    project
+}
+
+#[test]
+fn git_may_not_discard_locked_tests_that_no_commit_holds() {
+    let project = with_reviewed_tests();
+    for command in [
+        "git restore tests/test_cart.py",
+        "git checkout -- .",
+        "git checkout HEAD tests",
+        "git restore '*.py'",
+        "git -C src restore :/",
+        "cd src && git reset --hard",
+        "git checkout -f main",
+        "git switch --discard-changes main",
+        "git diff --name-only | xargs git checkout --",
+        "git stash",
+        "git stash push -m wip -- tests && git stash drop",
+    ] {
+        bash(&project, command).blocks_with("uncommitted work in tests/test_cart.py");
+    }
+    for command in ["git clean -fd", "git stash -u -- tests/test_new.py"] {
+        bash(&project, command).blocks_with("uncommitted work in tests/test_new.py");
+    }
+    for command in [
+        "git restore src README.md",
+        "git checkout -- . ':!tests'",
+        "cd src && git checkout . && git clean -fd",
+        "git clean -fd -e tests",
+        "git restore --staged . && git reset && git reset --soft HEAD",
+        "git checkout -b topic && git switch main",
+        "git stash -u && pytest; git stash pop",
+        "git stash push src && git stash list",
+        "git -C ../home reset --hard",
+    ] {
+        bash(&project, command).is_silent();
+    }
+}
+
+#[test]
+fn what_git_holds_may_be_restored_from_it() {
+    let project = with_reviewed_tests();
+    project.sh("git add tests; echo '# reformatted' >> tests/test_new.py");
+    bash(&project, "git restore tests && git clean -fd").is_silent();
+    bash(&project, "git reset --hard").blocks_with("uncommitted work");
+    project.sh("git commit -qm tests");
+    bash(&project, "git reset --hard").is_silent();
+}
+
+#[test]
+fn only_the_persons_edits_of_protected_files_are_kept_from_git() {
+    let project = project();
+    project.sh("for file in Cargo.lock donegate.toml src/app.ts src/gen/api.ts; do echo '# mine' >> $file; done");
+    project.start_session();
+    project.write("api/deep/Cargo.lock", "by the agent's script\n");
+    bash(&project, "git clean -f").blocks_with("uncommitted work in Cargo.lock");
+    bash(&project, "git checkout .").blocks_with("uncommitted work in donegate.toml");
+    bash(&project, "git restore api src").is_silent();
+}
+
+#[test]
+fn a_no_read_file_may_be_replaced_only_while_it_is_the_agents_own() {
+    let project = project().begin();
+    write(&project, ".env", "API_KEY=\n").blocks_with("already exists");
+    project.lead().bash("mkdir web; cp .env.example web/.env");
+    bash(&project, "echo PORT=1 > web/.env").is_silent();
+    project.stop();
+    project.write("web/.env", "API_KEY=filled-in-by-hand\n");
+    project.prompt("Go on.");
+    bash(&project, "rm -r web").blocks_with("web/.env already exists");
+    bash(&project, "mv web site").is_silent();
+}

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 pub enum Use {
     Read,
     Write,
+    Append,
     Delete,
     /// The text is a line of shell.
     Run,
@@ -27,8 +28,10 @@ fn by_function(name: &str) -> Option<(Use, Option<Use>)> {
         "readFile" | "createReadStream" | "readTextFile" | "readlines" | "file_get_contents" | "dotenv_values" => {
             (Use::Read, None)
         }
-        "writeFile" | "appendFile" | "createWriteStream" | "writeTextFile" | "file_put_contents" | "truncate"
-        | "File.write" => (Use::Write, None),
+        "appendFile" => (Use::Append, None),
+        "writeFile" | "createWriteStream" | "writeTextFile" | "file_put_contents" | "truncate" | "File.write" => {
+            (Use::Write, None)
+        }
         "File.read" | "IO.read" => (Use::Read, None),
         "os.remove" | "unlink" | "rmtree" | "rm" | "rm_rf" | "File.delete" => (Use::Delete, None),
         "shutil.copy" | "copy2" | "copyfile" | "copyFile" | "cp" => (Use::Read, Some(Use::Write)),
@@ -43,7 +46,8 @@ fn by_function(name: &str) -> Option<(Use, Option<Use>)> {
 fn by_method(name: &str) -> Option<Use> {
     match name {
         "read_text" | "read_bytes" => Some(Use::Read),
-        "write_text" | "write_bytes" | "touch" => Some(Use::Write),
+        "write_text" | "write_bytes" => Some(Use::Write),
+        "touch" => Some(Use::Append),
         "unlink" => Some(Use::Delete),
         _ => None,
     }
@@ -107,10 +111,12 @@ fn path_at<'a, 't>(tokens: &'t [Token<'a>], variables: &HashMap<&str, &'a str>) 
 }
 
 fn by_mode(arguments: &[Token]) -> Use {
-    let is_writing =
-        |token: &Token| matches!(token, Text(mode) if mode.len() <= 3 && mode.contains(['w', 'a', 'x', '+']));
-    let writes = arguments.iter().take(8).take_while(|token| **token != Mark(')')).any(is_writing);
-    if writes { Use::Write } else { Use::Read }
+    let by_token = |token: &Token| match token {
+        Text(mode) if mode.len() <= 3 && mode.contains(['a', 'x']) => Some(Use::Append),
+        Text(mode) if mode.len() <= 3 && mode.contains(['w', '+']) => Some(Use::Write),
+        _ => None,
+    };
+    arguments.iter().take(8).take_while(|token| **token != Mark(')')).find_map(by_token).unwrap_or(Use::Read)
 }
 
 /// `open(F, "<", "path")` or `open(F, ">path")`.
@@ -121,7 +127,8 @@ fn perl_open<'a>(arguments: &[Token<'a>]) -> Option<(Use, &'a str)> {
         [Text(both), ..] => (both, both.trim_start_matches(['<', '>', ' '])),
         _ => return None,
     };
-    mode.starts_with(['<', '>']).then_some((if mode.starts_with('>') { Use::Write } else { Use::Read }, path))
+    let modes = [(">>", Use::Append), (">", Use::Write), ("<", Use::Read)];
+    modes.into_iter().find(|(mark, _)| mode.starts_with(mark)).map(|(_, how)| (how, path))
 }
 
 /// `["git", "push"]` as a line of shell.

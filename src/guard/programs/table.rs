@@ -233,6 +233,8 @@ pub fn lookup(name: &str) -> Option<Program> {
         "git grep" => is(Searches(Search::Git)).valued(GREP_VALUES).inputs("-f").synonyms(GREP_SYNONYMS),
         "git rev-parse" | "git ls-files" => is(Special),
         "git checkout" => is(Special).valued("-b -B").synonyms("-f=--force"),
+        "git switch" | "git reset" => is(Special).synonyms("-f=--force"),
+        "git stash" => is(Special).valued("-m --message"),
         "git restore" => is(Special).valued("-s --source").synonyms("-s=--source -S=--staged -W=--worktree"),
         "git clean" => is(Special).valued("-e --exclude").harmless("--dry-run")
             .synonyms("-f=--force -n=--dry-run -e=--exclude"),
@@ -245,7 +247,7 @@ pub fn lookup(name: &str) -> Option<Program> {
         "git branch" | "git tag" => is(Opaque).valued("-m --message").synonyms("-f=--force -d=--delete -D=--delete -D=--force"),
         "git add" => is(Opaque).synonyms("-f=--force -A=--all"),
         "git rebase" => is(Opaque).synonyms("-i=--interactive"),
-        "git stash" | "git merge" => is(Opaque).valued("-m --message"),
+        "git merge" => is(Opaque).valued("-m --message"),
         _ => return None,
     })
 }

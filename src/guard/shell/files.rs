@@ -50,9 +50,10 @@ impl Shell<'_> {
         };
         let has_mode = call.name.starts_with("ch") && call.operands.len() > 1;
         let inside = call.has("--recursive").then(|| Rc::new(self.everything()));
+        let keeps = call.has("-a") || call.name == "touch" || call.name.starts_with("ch");
         for file in &call.operands[usize::from(has_mode)..] {
             if !self.effects.too_complex {
-                self.touch_inside(file, verb.clone(), inside.clone());
+                self.keeping_content(keeps, |shell| shell.touch_inside(file, verb.clone(), inside.clone()));
             }
         }
     }
@@ -75,6 +76,9 @@ impl Shell<'_> {
             || target.ends_with('/')
             || sources.len() > 1
             || !call.has("-T -n") && self.path(target).is_some_and(|path| path.is_dir());
+        let spares_target = call.has("-n --no-clobber --ignore-existing")
+            || call.values("--update").any(|mode| mode.starts_with("none"))
+            || role == Role::Links && !call.has("-f --force");
         for source in sources {
             let name = Path::new(source).file_name().map(|name| platform::name_from_path(name.as_ref()));
             let is_contents = source.ends_with("/.") || call.name == "rsync" && source.ends_with('/');
@@ -85,16 +89,16 @@ impl Shell<'_> {
             if role == Role::Links && call.has("-s") {
                 let link = self.path(&destination);
                 let behind = link.as_ref().and_then(|link| Some(platform::path_in(link.parent()?, source)));
-                self.touch(&destination, Verb::WRITE);
+                self.keeping_content(spares_target, |shell| shell.touch(&destination, Verb::WRITE));
                 self.links.extend(link.zip(behind));
                 continue;
             }
             // A copy under another name would be free to read.
             self.touch(source, Verb::Read);
             if role == Role::Moves {
-                self.delete(source);
+                self.keeping_content(true, |shell| shell.delete(source));
             }
-            self.touch(&destination, Verb::WRITE);
+            self.keeping_content(spares_target, |shell| shell.touch(&destination, Verb::WRITE));
         }
     }
 

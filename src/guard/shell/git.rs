@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use super::{Shell, Stream};
-use crate::guard::effects::Verb;
+use super::{Listing, Shell, Stream, UNKNOWN};
+use crate::guard::effects::{Discard, Loss, Verb};
+use crate::guard::paths;
 use crate::guard::programs::Invocation;
 use crate::guard::selection::Selection;
 use crate::platform;
@@ -24,18 +25,37 @@ impl Shell<'_> {
             "log" if !call.has("-p -u --patch -L") => {}
             "log" | "show" | "diff" | "cat-file" => call.operands.iter().for_each(|object| self.show_object(object)),
             "restore" if call.has("--staged") && !call.has("--worktree") => self.may_do_anything(),
-            "restore" => self.restore(call.values("--source").next(), &call.operands),
+            "restore" => {
+                let source = call.values("--source").next().or(call.has("--staged").then_some("HEAD"));
+                self.restore(source, &call.operands);
+            }
             "checkout" => {
                 let is_path = |word: &String| self.path(word).is_some_and(|path| path.exists());
                 let revisions =
                     call.separator.unwrap_or(usize::from(call.operands.first().is_some_and(|first| !is_path(first))));
                 let (revision, paths) = call.operands.split_at(revisions);
                 self.restore(revision.first().map(String::as_str), paths);
+                if paths.is_empty() && call.has("--force") {
+                    self.discard(Loss::Tracked, &[], false);
+                }
             }
+            "switch" | "reset" => {
+                self.may_do_anything();
+                if call.has("--hard --force --discard-changes") {
+                    self.discard(Loss::Tracked, &[], false);
+                }
+            }
+            "stash" => self.stash(call),
             "clean" => {
                 selection.skips_ignored = !call.has("-x -X");
                 selection.exclude.extend(call.values("--exclude").map(String::from));
                 let paths = self.pathspecs_or_here(&call.operands, &mut selection);
+                if !call.has("-X") {
+                    let excluded = call.values("--exclude").map(|glob| format!(":!{glob}"));
+                    let here = call.operands.iter().all(|word| is_exclusion(word)).then(|| ".".to_owned());
+                    let pathspecs: Vec<String> = call.operands.iter().cloned().chain(here).chain(excluded).collect();
+                    self.discard(Loss::Untracked, &pathspecs, false);
+                }
                 let inside = Rc::new(selection);
                 paths.iter().for_each(|path| self.touch_inside(path, Verb::Clean, Some(inside.clone())));
             }
@@ -60,6 +80,56 @@ impl Shell<'_> {
         let is_id = |name: &str| name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         let is_undo = source.is_none_or(|source| matches!(source, "HEAD" | "@") || is_id(source));
         self.touch_all(paths, if is_undo { &Verb::Restore } else { &Verb::WRITE });
+        if !paths.is_empty() {
+            self.discard(if source.is_some() { Loss::Tracked } else { Loss::Unstaged }, paths, false);
+        }
+    }
+
+    fn stash(&mut self, call: &Invocation) {
+        self.may_do_anything();
+        let action = call.operands.first().filter(|_| call.separator != Some(0));
+        let pathspecs = match action.map(String::as_str) {
+            None => &call.operands[..],
+            Some("push") => &call.operands[1..],
+            Some("save") => &[],
+            Some("pop" | "apply") => return self.effects.discards.retain(|discard| !discard.is_stashed),
+            Some(_) => return,
+        };
+        self.discard(if call.has("-k --keep-index") { Loss::Unstaged } else { Loss::Tracked }, pathspecs, true);
+        if call.has("-u --include-untracked -a --all") {
+            self.discard(Loss::Untracked, pathspecs, true);
+        }
+    }
+
+    /// With no path, or one that we cannot work out, it takes in the whole repository.
+    fn discard(&mut self, loss: Loss, pathspecs: &[String], is_stashed: bool) {
+        let Some(here) = self.cwd.as_ref().and_then(|cwd| paths::names(cwd, self.root, true).pop()) else { return };
+        let Some(top) = here.ancestors().find(|folder| folder.join(".git").exists()) else { return };
+        let (exclusions, mut wanted): (Vec<_>, Vec<_>) = pathspecs.iter().cloned().partition(|word| is_exclusion(word));
+        let mut all = Selection { base: here.clone(), ..Selection::default() };
+        self.pathspecs(&exclusions, &mut all);
+        if wanted.is_empty() {
+            wanted.push(":/".into());
+        }
+        let cost = here.as_os_str().len() + exclusions.iter().map(String::len).sum::<usize>();
+        for pathspec in wanted {
+            if !self.afford(cost) {
+                return;
+            }
+            let (start, rest) = pathspec.strip_prefix(":/").map_or((&*here, &*pathspec), |rest| (top, rest));
+            let (folders, selection) = match self.listing(rest) {
+                Some(Listing { folders, selection }) => (folders, selection),
+                None if rest.contains(UNKNOWN) => (vec![top.into()], all.clone().into()),
+                None if rest.contains(['*', '?']) => {
+                    (vec![start.into()], Selection { include: vec![rest.into()], ..all.clone() }.into())
+                }
+                None => (vec![platform::path_in(start, rest)], all.clone().into()),
+            };
+            for path in folders.iter().filter_map(|folder| paths::names(folder, self.root, false).pop()) {
+                let selection = selection.clone();
+                self.effects.discards.push(Discard { loss, top: top.into(), path, selection, is_stashed });
+            }
+        }
     }
 
     /// The plain paths among `pathspecs`. The globs go to `selection`.

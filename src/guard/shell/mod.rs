@@ -12,7 +12,7 @@ mod statements;
 mod syntax;
 mod words;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -51,6 +51,8 @@ pub struct Shell<'a> {
     /// What the script itself has put on the disk so far.
     written: HashMap<PathBuf, Rc<str>>,
     links: HashMap<PathBuf, PathBuf>,
+    /// The files that the script has asked the existence of.
+    probed: BTreeSet<PathBuf>,
     /// The simple command that is being followed, and how many there have been.
     command: usize,
     commands: usize,
@@ -94,6 +96,7 @@ impl<'a> Shell<'a> {
             listings: Vec::new(),
             written: HashMap::new(),
             links: HashMap::new(),
+            probed: BTreeSet::new(),
             command: 0,
             commands: 0,
             depth: 0,
@@ -197,8 +200,23 @@ impl<'a> Shell<'a> {
     fn record(&mut self, path: &Path, verb: Verb, inside: Option<Rc<Selection>>) {
         let text_bytes = if let Verb::Change(Rewrite::Whole(text)) = &verb { text.len() } else { 0 };
         if self.afford(path.as_os_str().len().saturating_sub(self.root.as_os_str().len()) + 8 + text_bytes) {
-            self.effects.accesses.push(Access { command: self.command, ..Access::new(path, self.root, verb, inside) });
+            // As in `[ -f .env ] || cp .env.example .env`.
+            let keeps_content = verb != Verb::DELETE && self.probed.contains(path);
+            let access = Access::new(path, self.root, verb, inside);
+            self.effects.accesses.push(Access { command: self.command, keeps_content, ..access });
         }
+    }
+
+    /// With `keeps`, the changes that `inner` notes lose nothing of what their files hold.
+    fn keeping_content(&mut self, keeps: bool, inner: impl FnOnce(&mut Self)) {
+        let first = self.effects.accesses.len();
+        inner(self);
+        self.effects.accesses[first..].iter_mut().for_each(|access| access.keeps_content |= keeps);
+    }
+
+    fn probe(&mut self, words: &[String]) {
+        let paths: Vec<PathBuf> = words.iter().filter_map(|word| self.path(word)).collect();
+        self.probed.extend(paths);
     }
 
     fn behind_new_link(&self, path: &Path) -> Option<PathBuf> {

@@ -37,6 +37,7 @@ impl Shell<'_> {
             return if call.name == "command" { Stream::line(operands.join("\n")) } else { Stream::Unknown };
         }
         match call.program.role {
+            Role::Inert if matches!(call.name.as_str(), "test" | "[") => self.probe(operands),
             Role::Inert => {}
             Role::Opaque => self.opaque(call),
             Role::Unknown => self.unknown(call, operands),
@@ -189,6 +190,7 @@ impl Shell<'_> {
             match how {
                 Use::Read => self.touch(&text, Verb::Read),
                 Use::Write => self.touch(&text, Verb::WRITE),
+                Use::Append => self.keeping_content(true, |shell| shell.touch(&text, Verb::WRITE)),
                 Use::Delete => self.delete(&text),
                 Use::Run => self.apart(|shell| shell.script(&text)),
             }

@@ -20,10 +20,16 @@ struct Step<'t> {
 #[derive(Default)]
 struct Redirections {
     input: Option<Stream>,
-    /// Files that are written, and whether the command's output is all that each then holds.
-    outputs: Vec<(String, bool)>,
+    outputs: Vec<Output>,
     /// Arguments that stand after a redirection.
     arguments: Vec<String>,
+}
+
+struct Output {
+    file: String,
+    /// What the command prints is all that the file then holds.
+    is_whole: bool,
+    appends: bool,
 }
 
 impl<'t> Step<'t> {
@@ -103,9 +109,9 @@ impl Shell<'_> {
         };
         // The shell opens these files before the command can leave the folder.
         let folder = std::mem::replace(&mut self.cwd, folder);
-        for (file, is_whole) in &redirections.outputs {
-            let is_known = *is_whole && node.kind() == "command";
-            self.touch(file, if is_known { self.overwrite_with(&printed) } else { Verb::WRITE });
+        for Output { file, is_whole, appends } in &redirections.outputs {
+            let verb = if *is_whole && node.kind() == "command" { self.overwrite_with(&printed) } else { Verb::WRITE };
+            self.keeping_content(*appends, |shell| shell.touch(file, verb));
         }
         (self.cwd, self.command) = (folder, outer_command);
         printed
@@ -115,6 +121,12 @@ impl Shell<'_> {
         match node.kind() {
             "variable_assignment" => self.assign(node, source),
             "for_statement" => self.for_loop(node, source),
+            "unary_expression" if node.child(0).is_some_and(|first| first.kind() == "test_operator") => {
+                for operand in children(node).into_iter().skip(1) {
+                    let words = self.words(operand, source);
+                    self.probe(&words);
+                }
+            }
             "subshell" | "function_definition" | "command_substitution" | "process_substitution" => {
                 return self.apart(|shell| shell.sequence(children(node), source, input));
             }
@@ -173,7 +185,8 @@ impl Shell<'_> {
             for file in self.words(*target, source) {
                 let is_descriptor = operator.ends_with('&') && file.bytes().all(|byte| byte.is_ascii_digit());
                 if operator.contains('>') && !is_descriptor {
-                    found.outputs.push((file, matches!(operator, ">" | "1>")));
+                    let (is_whole, appends) = (matches!(operator, ">" | "1>"), operator.ends_with(">>"));
+                    found.outputs.push(Output { file, is_whole, appends });
                 } else if !is_descriptor {
                     self.touch(&file, Verb::Read);
                     found.input = Some(self.contents(&file));

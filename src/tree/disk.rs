@@ -34,7 +34,8 @@ pub fn find_on_disk(root: &Path, globs: &Globs, near: &str, depth: usize) -> Fou
     find_within(root, globs, near, depth, MAX_VISITED)
 }
 
-fn find_within(root: &Path, globs: &Globs, near: &str, depth: usize, limit: usize) -> Found {
+/// The same, reading little more than `limit` names.
+pub fn find_within(root: &Path, globs: &Globs, near: &str, depth: usize, limit: usize) -> Found {
     let mut found = Found { limit, ..Found::default() };
     let mut floats = false;
     for pattern in globs.sources().filter(|pattern| !pattern.starts_with('!')) {

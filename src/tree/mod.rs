@@ -21,7 +21,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 pub use change::Change;
-pub use disk::{Found, find_on_disk};
+pub use disk::{Found, find_on_disk, find_within};
 pub use git::Git;
 pub use history::HistoryMark;
 pub use repo::Repo;

@@ -31,6 +31,7 @@ mod report;
 mod require_change;
 mod review;
 mod screenshot;
+mod secrets;
 mod sections;
 mod shared_cache;
 mod status;

@@ -4,6 +4,7 @@ use tree_sitter::{Node, Parser};
 
 use crate::integrity::{self, Language};
 use crate::text::file_name;
+use crate::tree::Sources;
 
 /// Syntax that never runs, in any of the grammars.
 const INERT: [&str; 15] = [
@@ -50,17 +51,30 @@ pub(super) fn family(path: &str) -> Option<&str> {
 }
 
 /// Whether tests are expected to run this file.
-pub(super) fn is_product_code(path: &str) -> bool {
+pub(super) fn is_product_code(path: &str, change: &dyn Sources) -> bool {
     let name = file_name(path);
     let is_js = |parts: &[&str]| family(path) == Some("js") && parts.iter().any(|part| name.contains(part));
     let is_tooling = BUILD_SCRIPTS.contains(&name) || is_js(&[".config.", ".conf."]);
     let is_in_src = path.split('/').any(|folder| folder == "src");
-    integrity::is_source_path(path)
+    (integrity::is_source_path(path) || is_in_a_module_called_spec(path, change))
         && (is_in_src || !is_tooling)
         && !is_js(&[".stories.", ".min."])
         && !NOT_MEASURED.iter().any(|ending| name.ends_with(ending))
         && !path.split('/').any(|part| part.starts_with('.'))
         && !path.split_once('/').is_some_and(|(top, _)| FOLDERS_BESIDE_THE_PRODUCT.contains(&top))
+}
+
+/// `spec/` is where RSpec and Jasmine keep tests. Inside the source, with no such test in it, it is a module.
+fn is_in_a_module_called_spec(path: &str, change: &dyn Sources) -> bool {
+    let Some((above, below)) = path.split_once("/spec/") else { return false };
+    let is_in_source = !matches!(family(path), Some("js" | "rb"))
+        || above.split('/').any(|folder| matches!(folder, "src" | "lib" | "app"));
+    let folder = format!("{above}/spec/");
+    let is_a_spec = |file: &String| {
+        let stem = file.strip_prefix(&folder).and_then(|inside| inside.rsplit_once('.')).map_or("", |(stem, _)| stem);
+        ["_spec", ".spec", "-spec", "Spec"].iter().any(|ending| stem.ends_with(ending))
+    };
+    is_in_source && integrity::is_source_path(&format!("{above}/{below}")) && !change.files().iter().any(is_a_spec)
 }
 
 /// Blank, or a comment in the style of C. Go and V8 count such lines with the code around them.
@@ -137,6 +151,16 @@ fn is_inert(node: Node<'_>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_folder_called_spec_is_product_code_unless_it_holds_specs() {
+        let product = ["src/spec/parse.js", "src/shop/spec/load.py", "pkg/spec/read.go"];
+        let tests =
+            ["spec/a.py", "web/spec/a.js", "ui/src/spec/helper.js", "ui/src/spec/a.spec.js", "pkg/spec/a_test.go"];
+        let files: Vec<_> = product.iter().chain(&tests).map(|path| (*path, "")).collect();
+        let change = crate::tree::Imagined::new(&files, &[]);
+        files.iter().for_each(|(path, _)| assert_eq!(is_product_code(path, &change), product.contains(path), "{path}"));
+    }
 
     #[test]
     fn only_lines_that_run_are_code() {

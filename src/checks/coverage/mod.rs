@@ -116,7 +116,7 @@ fn measure_change<'a>(
     let belongs_in_report = |path: &str| {
         code::family(path).is_some_and(|family| families.contains(family))
             && Path::new(path).starts_with(&scope)
-            && code::is_product_code(path)
+            && code::is_product_code(path, change)
     };
     let (mut files, mut doubt) = (Vec::new(), None);
     for edit in

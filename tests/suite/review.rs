@@ -251,3 +251,50 @@ fn a_reviewer_may_cite_a_check_that_the_gate_ran() {
     let checks = format!("{WITH_SPEC}[check.test]\nrun = \"true\"\n");
     is_released(&session(&checks, &model.config("openai"), &[("SPEC.md", "- The old tests still pass\n")]));
 }
+
+#[test]
+fn a_reviewer_that_only_asks_for_files_has_not_passed_the_change() {
+    let wish = json!({"gaps": [], "need_files": ["helper.py", "vendor/absent.py"]});
+    let model = Model::serve(move |_, _| Response::says(&wish));
+    let project = session(WITHOUT_SPEC, &model.config("openai"), &[("helper.py", "def helps(): pass\n")]);
+    project.run("review").exits(3, "would not decide without helper.py");
+    project.stop().blocks_with("would not decide");
+}
+
+#[test]
+fn a_reviewer_is_told_when_a_file_cannot_be_had_and_may_then_decide() {
+    let model = Model::answering(&[json!({"gaps": [], "need_files": ["absent.py"]}), answer(&[], &[])]);
+    is_released(&session(WITHOUT_SPEC, &model.config("openai"), &[]));
+    assert!(model.saw(1).contains("does not exist or is withheld") && !model.saw(0).contains("is withheld"));
+}
+
+#[test]
+fn statements_that_were_not_judged_are_pointed_out() {
+    let spec = "# Shop\n\n## Login\nUsers log in by email.\n\n## Build\n- `true` passes\n";
+    let model = Model::answering(&[answer(&[], &[])]);
+    let project = session("", &model.config("openai"), &[("SPEC.md", spec)]);
+    project.run("review --spec SPEC.md").exits(0, "SPEC.md:4: not taken for a requirement");
+    project.run("goal --spec SPEC.md").exits(0, "Users log in by email");
+}
+
+#[test]
+fn a_named_python_test_is_that_test_alone_and_must_really_pass() {
+    let tests = "import pytest, unittest\n\ndef test_refund(): pass\n\n\
+        @pytest.mark.xfail\ndef test_refund_part():\n    assert 0\n\n\
+        class TestCart:\n    def test_merge(self): pass\n\n\
+        class Orders(unittest.TestCase):\n    @unittest.expectedFailure\n    def test_merge(self): self.fail()\n";
+    let project = Project::with(&[("donegate.toml", ""), ("tests/test_shop.py", tests)]);
+    for (test, is_met) in [
+        ("test_refund", true),
+        ("TestCart", true),
+        ("TestCart::test_merge", true),
+        ("tests/test_shop.py", true),
+        ("test_refund_part", false),
+        ("tests/test_shop.py::test_refund_part", false),
+        ("Orders::test_merge", false),
+    ] {
+        project.write("SPEC.md", &format!("- It works (`{test}`)\n- `false` passes\n"));
+        let result = if is_met { "1 of 2 requirements met" } else { "is marked as an expected failure" };
+        project.run("review --spec SPEC.md").exits(1, result);
+    }
+}

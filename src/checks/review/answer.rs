@@ -14,6 +14,15 @@ pub struct Answer {
     pub need_files: Vec<String>,
 }
 
+impl Answer {
+    /// It asks for files and concludes nothing, which must not be read as a review that found no gap.
+    pub fn is_undecided(&self) -> bool {
+        self.need_files.iter().any(|path| !path.trim().is_empty())
+            && self.gaps.is_empty()
+            && self.requirements.iter().all(|claim| claim.status == ClaimStatus::Unknown)
+    }
+}
+
 #[derive(Debug, Deserialize)]
 pub struct Claim {
     pub id: String,

@@ -54,7 +54,12 @@ impl Inquiry<'_> {
     }
 
     fn ask(&self, part: &str, items: &[Item], is_split: bool) -> Result<Answer> {
-        let scope = Scope { has_items: !items.is_empty(), is_later_round: self.earlier.is_some(), is_split };
+        let mut scope = Scope {
+            has_items: !items.is_empty(),
+            is_later_round: self.earlier.is_some(),
+            is_split,
+            is_last_asking: false,
+        };
         let ids: Vec<&str> = items.iter().map(|item| item.id.as_str()).collect();
         let whole = |path: &str, text: &str| prompt::listing(path, text, |_| true);
         let spec = self
@@ -83,11 +88,17 @@ impl Inquiry<'_> {
             let asked = answer.need_files.iter().filter_map(|path| self.evidence.resolve(path, self.edits));
             let new: BTreeSet<String> =
                 asked.filter(|path| !attached.contains(path) && self.evidence.after(path).is_some()).collect();
-            if new.is_empty() || follow_ups == MAX_FOLLOW_UPS {
+            if scope.is_last_asking && answer.is_undecided() {
+                let wanted = one_line(&self.evidence.context.secrets.mask(&text::list(&answer.need_files, 3)));
+                let why = format!("the judge would not decide without {}", text::clip(&wanted, 200));
+                return Err(Error::system(why).hint("raise `max_diff_bytes`, or try another `model` under [judge]"));
+            }
+            if scope.is_last_asking || new.is_empty() && !answer.is_undecided() {
                 return Ok(answer);
             }
-            attached.splice(..0, new);
             follow_ups += 1;
+            scope.is_last_asking = new.is_empty() || follow_ups == MAX_FOLLOW_UPS;
+            attached.splice(..0, new);
         }
     }
 

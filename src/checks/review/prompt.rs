@@ -81,10 +81,15 @@ const ONE_PART: &str = "\
 The change is large and you see one part of it; the answers for all parts are combined. If this part does not show \
 an item, answer `not_met` with no evidence, and report no gap for code that may be in another part.";
 
+const LAST_ASKING: &str = "\
+You have now been shown all the files that can be shown. Any other that you asked for does not exist or is withheld. \
+Decide on what is here, and leave `need_files` empty unless you cannot review the work at all.";
+
 pub struct Scope {
     pub has_items: bool,
     pub is_later_round: bool,
     pub is_split: bool,
+    pub is_last_asking: bool,
 }
 
 pub fn instructions(role: Role, scope: &Scope) -> String {
@@ -95,6 +100,7 @@ pub fn instructions(role: Role, scope: &Scope) -> String {
         (role != Role::Goal, GAPS),
         (scope.is_later_round, LATER_ROUND),
         (scope.is_split, ONE_PART),
+        (scope.is_last_asking, LAST_ASKING),
     ];
     paragraphs.iter().filter(|(applies, _)| *applies).map(|(_, words)| *words).collect::<Vec<_>>().join("\n\n")
 }

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod named;
+mod python;
 mod read;
 mod runner;
 #[cfg(test)]
@@ -45,12 +46,27 @@ pub struct Criterion {
 
 /// The requirements in `markdown`, in order. A ticked box counts like an empty one.
 pub fn requirements(markdown: &str) -> Vec<Criterion> {
-    read::criteria(markdown)
+    read::criteria(markdown).0
 }
 
-/// A notice for each requirement in `markdown` that cannot be verified as it is written.
+/// A notice for each requirement in `markdown` that cannot be verified as it is written, and one for what is left out.
 pub fn unverifiable(path: &str, markdown: &str) -> Vec<Finding> {
-    requirements(markdown).iter().filter_map(|criterion| criterion.vague_notice(path)).collect()
+    let (criteria, passed_over) = read::criteria(markdown);
+    let vague = criteria.iter().filter_map(|criterion| criterion.vague_notice(path));
+    vague.chain(passed_over_notice(path, &passed_over)).collect()
+}
+
+fn passed_over_notice(path: &str, statements: &[Criterion]) -> Option<Finding> {
+    let (first, others) = statements.split_first()?;
+    let lines = text::list(others.iter().map(|statement| statement.line.to_string()), 8);
+    let likewise = match others.len() {
+        0 => String::new(),
+        1 => format!(", nor is line {lines}"),
+        _ => format!(", nor are lines {lines}"),
+    };
+    let quote = text::clip(&first.text, 80);
+    let message = format!("not taken for a requirement: \"{quote}\"{likewise}; to have one judged, say \"must\"");
+    Some(first.finding(path, message))
 }
 
 impl Criterion {
@@ -86,6 +102,8 @@ pub struct Spec {
     pub path: String,
     pub text: String,
     pub criteria: Vec<Criterion>,
+    /// Statements that are not judged, though they may have been meant to be.
+    passed_over: Vec<Criterion>,
     /// What the person should know about the file itself.
     notice: Option<&'static str>,
 }
@@ -119,18 +137,24 @@ impl Spec {
         if markdown.len() > MAX_SPEC_BYTES {
             return Err(Error::usage("the spec is over the limit of 1 MiB").at(path).hint("split it"));
         }
-        let criteria = requirements(markdown);
+        let (criteria, passed_over) = read::criteria(markdown);
         if criteria.is_empty() {
             let hint = "write them as a list, a table or Given/When/Then";
             return Err(Error::usage("the spec holds no requirements").at(path).hint(hint));
         }
-        Ok(Self { path: path.into(), text: text::with_line_feeds(markdown), criteria, notice: None })
+        Ok(Self { path: path.into(), text: text::with_line_feeds(markdown), criteria, passed_over, notice: None })
     }
 
     /// A goal in words: one requirement, for the judge.
     pub fn from_words(words: &str) -> Self {
         let criterion = Criterion { text: one_line(words), ..Criterion::default() };
-        Self { path: String::new(), text: words.into(), criteria: vec![criterion], notice: None }
+        Self {
+            path: String::new(),
+            text: words.into(),
+            criteria: vec![criterion],
+            passed_over: Vec::new(),
+            notice: None,
+        }
     }
 
     /// The spec at `path` as it was before the change, so that the change cannot lower its own bar.
@@ -160,17 +184,23 @@ impl Spec {
     /// Runs what the requirements name, each command once. Gives a ruling for each that names
     /// something, and the indexes of those that still need the judge.
     pub fn run_named(&self, context: &Context<'_>) -> (Vec<Option<Ruling>>, Vec<usize>) {
-        let mut ran: HashMap<String, Ruling> = HashMap::new();
-        let mut run = |command: String| {
-            let rule = |command: &String| command_ruling(command, &(context.run_command)(command));
-            ran.entry(command).or_insert_with_key(rule).clone()
+        let mut ran: HashMap<String, Outcome> = HashMap::new();
+        let mut run = |command: String, is_one_test: bool| {
+            let outcome = ran.entry(command.clone()).or_insert_with(|| (context.run_command)(&command));
+            if is_one_test && outcome.status == Status::Passed && runner::has_expected_failure(outcome, context) {
+                return Ruling::new(
+                    Status::Failed,
+                    format!("`{command}`: it is marked as an expected failure, and fails"),
+                );
+            }
+            command_ruling(&command, outcome)
         };
         let (mut rulings, mut open) = (Vec::new(), Vec::new());
         for (index, Criterion { named, .. }) in self.criteria.iter().enumerate() {
             let each = named.runs.iter().map(|what| match what {
-                Run::Command(command) => is_runnable(command, context).then(|| run(command.clone())),
+                Run::Command(command) => is_runnable(command, context).then(|| run(command.clone(), false)),
                 Run::Test(test) => match runner::command(test, context) {
-                    runner::Lookup::Command(command) => Some(run(command)),
+                    runner::Lookup::Command(command) => Some(run(command, runner::is_one_function(test))),
                     runner::Lookup::Missing => Some(Ruling::new(Status::Failed, format!("there is no test `{test}`"))),
                     runner::Lookup::Unknown => None,
                 },
@@ -211,6 +241,7 @@ impl Spec {
             outcome.status = outcome.status.max(status);
             outcome.requirements.push(Requirement { text: criterion.text.clone(), source, status, proof });
         }
+        outcome.notices.extend(passed_over_notice(&self.path, &self.passed_over));
         let met = outcome.requirements.iter().filter(|requirement| requirement.status == Status::Passed).count();
         let tally = (!self.path.is_empty())
             .then(|| format!("{met} of {} met", text::count(self.criteria.len(), "requirement")));

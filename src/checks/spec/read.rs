@@ -17,6 +17,12 @@ pattern!(
     BACKGROUND,
     r"(?i)^[\W\d]*(background|context|motivation|overview|introduction|notes?|references|links|see also|glossary|authors?|stakeholders)\W*$"
 );
+pattern!(
+    REQUIREMENTS,
+    r"(?i)^[\W\d]*([\w-]+ )?(requirements|acceptance( criteria)?|(success|done) criteria|definition of done)\W*$"
+);
+pattern!(ABOUT_THE_SPEC, r"(?i)^(this (section|document|spec)|these|the following|see|note)\b");
+pattern!(PASTED_BULLET, r"(?m)^([ \t]*)[•◦▪●○■‣·\u{f0b7}\u{f0a7}][ \t]*");
 pattern!(EDGE_CASES, r"(?i)\b(edge|corner|boundary)[- ](case|condition)s?\b");
 pattern!(BINDING, r"(?i)\b(must|shall|should|ha(s|ve) to|needs? to|(is|are) required)\b");
 pattern!(pub(super) NUMBERED, r"^\W*(?:[A-Z]{1,5}[-_]?\d[\d.]*|(?i:requirement)(?: [\d.]+)?)\s*[:.)\]–—-]\s+");
@@ -32,6 +38,8 @@ const MAX_LABEL_BYTES: usize = 200;
 struct Setting {
     excluded: bool,
     background: bool,
+    /// The heading says that what follows is required.
+    binding: bool,
     edge_cases: bool,
     title: String,
 }
@@ -41,6 +49,7 @@ impl Setting {
         Self {
             excluded: self.excluded || EXCLUDED.is_match(title),
             background: BACKGROUND.is_match(title),
+            binding: REQUIREMENTS.is_match(title),
             edge_cases: self.edge_cases || EDGE_CASES.is_match(title),
             title: text::clip(title, MAX_LABEL_BYTES).into_owned(),
         }
@@ -52,6 +61,10 @@ struct Picker {
     found: Vec<Criterion>,
     /// Paragraphs that bind no one. They are the requirements of a spec that has no others.
     plain: Vec<Criterion>,
+    /// The lines of those that only set the scene.
+    scenery: Vec<u32>,
+    /// Items under a heading such as "Notes", which may all the same be meant as requirements.
+    aside: Vec<Criterion>,
     headings: Vec<(usize, Setting)>,
     /// From a line such as "Edge cases:" to the end of what it introduces.
     intro: Option<Setting>,
@@ -61,15 +74,23 @@ struct Picker {
     scenario: Option<(u32, String, bool)>,
 }
 
-pub(super) fn criteria(markdown: &str) -> Vec<Criterion> {
+/// The requirements, and the statements that were passed over although their author may have meant them as such.
+pub(super) fn criteria(markdown: &str) -> (Vec<Criterion>, Vec<Criterion>) {
     // Text pasted from a page has no-break spaces, after which Markdown sees no list item.
-    let blocks = blocks(&text::with_line_feeds(markdown.trim_start_matches('\u{feff}')).replace('\u{a0}', " "));
+    let markdown = text::with_line_feeds(markdown.trim_start_matches('\u{feff}')).replace('\u{a0}', " ");
+    let blocks = blocks(&PASTED_BULLET.replace_all(&markdown, "$1- "));
     let mut picker = Picker::default();
     for (index, block) in blocks.iter().enumerate() {
         picker.take(block, blocks.get(index + 1).map(|next| &next.shape));
     }
     picker.end_scenario();
-    if picker.found.is_empty() { picker.plain } else { picker.found }
+    let Picker { found, plain, scenery, mut aside, .. } = picker;
+    if found.is_empty() {
+        return (plain, aside);
+    }
+    aside.extend(plain.into_iter().filter(|statement| scenery.binary_search(&statement.line).is_err()));
+    aside.sort_by_key(|statement| statement.line);
+    (found, aside)
 }
 
 impl Picker {
@@ -117,8 +138,12 @@ impl Picker {
             return;
         }
         let is_label = introduces && is_label(text);
-        if is_label || (self.setting().background && !checkbox && !BINDING.is_match(text)) {
+        if is_label {
             return;
+        }
+        if self.setting().background && !checkbox && !BINDING.is_match(text) {
+            let is_a_statement = text.split(' ').count() > 3 && !text.contains("://");
+            return self.aside.extend(self.criterion(line, text).filter(|_| is_a_statement));
         }
         match self.parents.last().filter(|parent| self::is_label(&parent.title)) {
             Some(parent) => self.add(line, &format!("{}: {text}", parent.title.trim_end_matches(':'))),
@@ -149,13 +174,30 @@ impl Picker {
             if self.step(line, &statement, false) {
                 continue;
             }
-            if NUMBERED.is_match(&statement) || BINDING.is_match(&statement) || !named::find(&statement).runs.is_empty()
+            if self.is_bound_by_its_heading(&statement, next)
+                || NUMBERED.is_match(&statement)
+                || BINDING.is_match(&statement)
+                || !named::find(&statement).runs.is_empty()
             {
                 self.add(line, &statement);
             } else {
+                let opens_the_spec = self.found.is_empty()
+                    && self.plain.is_empty()
+                    && self.headings.iter().all(|(level, _)| *level == 1);
+                self.scenery.extend((opens_the_spec || self.section().background).then_some(line));
                 self.plain.extend(self.criterion(line, &statement));
             }
         }
+    }
+
+    /// A paragraph under "Requirements" is one, unless it only leads up to others.
+    fn is_bound_by_its_heading(&self, statement: &str, next: Option<&Shape>) -> bool {
+        let Some((level, setting)) = self.headings.last() else { return false };
+        let ends_its_part = next.is_none_or(|next| match next {
+            Shape::Heading(below) => below <= level,
+            other => *other == Shape::Prose,
+        });
+        setting.binding && *level > 1 && ends_its_part && !is_label(statement) && !ABOUT_THE_SPEC.is_match(statement)
     }
 
     fn code(&mut self, block: &Block, language: &str) {

@@ -1,6 +1,7 @@
 //! The command that runs one named test, with the runner that the project's checks use.
 
-use crate::checks::Context;
+use super::python;
+use crate::checks::{Context, Outcome};
 use crate::config::Check;
 use crate::exec::quote;
 use crate::integrity::is_test_path;
@@ -56,7 +57,7 @@ pub(super) enum Lookup {
 pub(super) fn command(test: &str, context: &Context<'_>) -> Lookup {
     let (place, name) = match test.split_once("::") {
         Some((file, _)) if file.ends_with(".py") => (Some(file), None),
-        _ if test.starts_with("Test") && !test.contains('.') => (None, test.split('/').next()),
+        _ if test.starts_with("Test") && !test.contains(['.', ':']) => (None, test.split('/').next()),
         _ if test.contains(['/', '.']) => (Some(test), None),
         _ => (None, test.rsplit("::").next()),
     };
@@ -65,8 +66,9 @@ pub(super) fn command(test: &str, context: &Context<'_>) -> Lookup {
             format!("/{path}/").contains(&format!("/{}/", place.trim_start_matches("./").trim_end_matches('/')))
         }
         (_, Some(name)) => {
-            (is_test_path(path) || path.ends_with(".rs"))
-                && context.change.after(path).is_some_and(|text| has_word(&text, name))
+            let class = test.rsplit("::").nth(1).filter(|_| path.ends_with(".py"));
+            let has_both = |text: String| has_word(&text, name) && class.is_none_or(|class| has_word(&text, class));
+            (is_test_path(path) || path.ends_with(".rs")) && context.change.after(path).is_some_and(has_both)
         }
         _ => false,
     };
@@ -75,9 +77,14 @@ pub(super) fn command(test: &str, context: &Context<'_>) -> Lookup {
     if holders.peek().is_none() {
         return Lookup::Missing;
     }
-    let Some((file, language)) = holders.find_map(|path| Some((path, Language::of(path)?))) else {
-        return Lookup::Unknown;
+    let ids_in = |path: &str| {
+        let source = (name.is_some() && path.ends_with(".py")).then(|| context.change.after(path)).flatten();
+        python::ids(&source.unwrap_or_default(), test)
     };
+    let mut holders: Vec<_> = holders.filter_map(|path| Some((path, Language::of(path)?, ids_in(path)))).collect();
+    // A file that defines the test goes before one that only mentions it.
+    holders.sort_by_key(|(.., ids)| ids.is_empty());
+    let Some((file, language, ids)) = holders.into_iter().next() else { return Lookup::Unknown };
     let configured = context.config.checks.values().find_map(|check| Runner::of(check, language, file));
     let runner = configured.unwrap_or_else(|| Runner::plain(language.runners()[0]));
     let within = |path: &str| path.strip_prefix(&runner.dir).unwrap_or(path).to_owned();
@@ -89,24 +96,38 @@ pub(super) fn command(test: &str, context: &Context<'_>) -> Lookup {
     let (target, file) = (within(&target), within(file));
     let package = format!("./{}", text::folder(&file));
     let stem = text::file_name(&file).trim_end_matches(".rs");
+    let python_id = |id: String| match runner.name {
+        "-m unittest" => id.replace(".py", "").replace("::", ".").replace('/', "."),
+        _ => id,
+    };
     let arguments: Vec<String> = match (language, name) {
         (Language::Python, None) if runner.name == "-m unittest" && !target.contains(".py") => {
             vec!["discover".into(), target]
         }
-        (Language::Python, None) if runner.name == "-m unittest" => {
-            vec![target.replace(".py", "").replace("::", ".").replace('/', ".")]
-        }
-        (Language::Python, Some(name)) => vec![target, "-k".into(), name.into()],
+        (Language::Python, None) => vec![python_id(target)],
+        (Language::Python, Some(name)) if ids.is_empty() => vec![target, "-k".into(), name.into()],
+        (Language::Python, Some(_)) => ids.iter().map(|id| python_id(format!("{target}::{id}"))).collect(),
         (Language::Rust, Some(_)) => vec!["--workspace".into(), test.into()],
         (Language::Rust, None) if target.ends_with(".rs") => vec!["--test".into(), stem.into()],
         (Language::Rust, None) => vec!["--tests".into()],
         (Language::Go, Some(_)) => vec!["-v".into(), package, "-run".into(), format!("^{test}$")],
         (Language::Go, None) => vec!["-v".into(), package],
         (Language::JavaScript, _) if runner.name == "npm test" => vec!["--".into(), target],
-        (Language::Python | Language::JavaScript, _) => vec![target],
+        (Language::JavaScript, _) => vec![target],
     };
     let arguments: Vec<String> = arguments.iter().map(|argument| quote(argument)).collect();
     Lookup::Command(format!("{} {}", runner.start, arguments.join(" ")))
+}
+
+/// A file or a class may hold known failures beside the tests that prove a requirement.
+pub(super) fn is_one_function(test: &str) -> bool {
+    test.rsplit("::").next().is_some_and(|last| last.starts_with("test") && !last.contains(['/', '.']))
+}
+
+/// pytest and unittest exit 0 when a test that is marked to fail does so.
+pub(super) fn has_expected_failure(outcome: &Outcome, context: &Context<'_>) -> bool {
+    let log = outcome.log.as_ref().and_then(|name| text::read(&context.log_dir.join(name)).ok()).unwrap_or_default();
+    log.lines().any(|line| line.contains(" xfailed") || line.starts_with("OK (") && line.contains("expected failures="))
 }
 
 fn has_word(text: &str, word: &str) -> bool {

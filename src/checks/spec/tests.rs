@@ -162,3 +162,18 @@ fn any_text_gives_requirements_on_its_own_lines_and_runs_nothing_harmful() {
     }
     assert_eq!(requirements(&format!("{}deep down here it is", "- ".repeat(20_000))).len(), 1);
 }
+
+#[test]
+fn prose_binds_under_a_heading_that_says_so_and_is_pointed_out_elsewhere() {
+    let spec = "# Shop\n\nA small shop.\n\n## Overview\nIt sells tea.\n\n## Login\nUsers log in by email.\n\n\
+        ## Acceptance criteria\nThese were agreed in May.\n\n- Tax applies\n\nThe cart rejects negative amounts.\n\n\
+        ## References\n- A deleted reference gives 404\n- RFC 9110\n\n## Non-goals\nShipping is free.\n";
+    assert_eq!(listed(spec), ["14 Tax applies", "16 The cart rejects negative amounts."]);
+    let [notice] = &unverifiable("SPEC.md", spec)[..] else { panic!("one notice is expected") };
+    assert!(notice.line == Some(9) && notice.message.contains("nor are lines 12, 19;"), "{notice:?}");
+}
+
+#[test]
+fn bullets_pasted_from_a_word_processor_are_list_items() {
+    assert_eq!(listed("•\tTax applies\n• Totals are rounded\n"), ["1 Tax applies", "2 Totals are rounded"]);
+}

@@ -1,13 +1,15 @@
 //! Gathers the secrets to mask, on first need: most gates print nothing.
 
+use std::cell::LazyCell;
+use std::fs;
 use std::path::PathBuf;
 
 use super::Gate;
 use crate::checks::Outcome;
 use crate::config::Globs;
 use crate::secrets::{self, Secrets};
-use crate::tree::{self, Tree};
-use crate::{platform, text};
+use crate::tree::{self, Repo, Tree};
+use crate::{guard, platform, text};
 
 /// A glob in the home folder may take in much more than keys. The smallest files are read first.
 const MAX_HOME_ENTRIES: usize = 2_000;
@@ -22,8 +24,13 @@ impl Gate {
             let in_trees = [&self.tree].into_iter().chain(&main).flat_map(|tree| {
                 tree.find_anywhere(self.no_read()).into_iter().map(|path| platform::path_in(&tree.repo.root, &path))
             });
-            let texts = in_trees.chain(files_in_home(self.no_read())).filter_map(|file| text::read(&file).ok());
+            let files =
+                in_trees.filter(|file| !guard::is_in_a_dot_env_folder(file)).chain(files_in_home(self.no_read()));
+            let texts = files.filter_map(|file| text::read(&file).ok());
+            // A development password is often the project's name, and masking that would garble every path.
+            let paths = LazyCell::new(|| project_paths(self.repo()));
             Secrets::find(secrets::environment().chain(declared), texts)
+                .except_words(|word| memchr::memmem::find(&paths, word.as_bytes()).is_some())
         })
     }
 
@@ -35,6 +42,15 @@ impl Gate {
         outcome.mask(|text| *text = self.mask(text));
         outcome
     }
+}
+
+/// The root's path, the names in it, and git's index, which spells out the path of each tracked file.
+fn project_paths(repo: &Repo) -> Vec<u8> {
+    let in_root = fs::read_dir(&repo.root).into_iter().flatten().flatten();
+    let names = in_root.flat_map(|entry| entry.path().into_os_string().into_encoded_bytes());
+    let mut paths = fs::read(repo.git_dir.join("index")).unwrap_or_default();
+    paths.extend(names);
+    paths
 }
 
 /// The files of those `globs` that start with `~/`.

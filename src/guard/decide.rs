@@ -98,7 +98,8 @@ impl<'a> Guard<'a> {
     }
 
     fn no_read(&self, access: &Access) -> Option<String> {
-        let Hit { name, glob, is_inside } = self.hit(access, &self.rules.protect.no_read, |_, _| false)?;
+        let is_exempt = |_: &str, path: &Path| paths::is_in_a_dot_env_folder(path);
+        let Hit { name, glob, is_inside } = self.hit(access, &self.rules.protect.no_read, is_exempt)?;
         let is_spared = match access.verb {
             Verb::Offer => !access.real_path().is_file(),
             Verb::ReadFile => name.ends_with('/') && access.inside.is_none(),
@@ -162,6 +163,7 @@ impl<'a> Guard<'a> {
                 found.len() == 0 || !is_named && !is_untracked(path, self.rules.repo)
             };
             is_safe
+                || paths::is_in_a_dot_env_folder(path)
                 || persons_work::is_made_by(path, calls.get_or_init(|| persons_work::calls_of_this_turn(self.rules)))
         };
         let hit = self.hit(access, &self.rules.protect.no_read, loses_nothing)?;

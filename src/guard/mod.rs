@@ -15,5 +15,6 @@ mod shell;
 
 pub use decide::{Rules, decide};
 pub use effects::Effects;
+pub use paths::is_in_a_dot_env_folder;
 pub use settings::{bears_on_hooks, weakens_hooks};
 pub use shell::has_negated_pipeline;

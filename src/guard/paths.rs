@@ -61,3 +61,11 @@ fn follow(mut reached: PathBuf, rest: &Path, links: &mut u32) -> PathBuf {
 pub fn relative(path: &Path, folder: &Path) -> Option<String> {
     path.strip_prefix(folder).ok().map(platform::name_from_path)
 }
+
+/// Whether `path` belongs to a Python environment that has the name of a dotenv file, or to one about to be made.
+pub fn is_in_a_dot_env_folder(path: &Path) -> bool {
+    let is_named = |folder: &&Path| folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"));
+    path.ancestors()
+        .filter(is_named)
+        .any(|folder| folder.join("pyvenv.cfg").is_file() || path.starts_with(folder.join("bin")) && !folder.exists())
+}

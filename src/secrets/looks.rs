@@ -158,6 +158,11 @@ pub(super) fn random_part(secret: &str) -> Option<Range<usize>> {
     (looks_random(secret) && secret.len() - start >= 8).then_some(start..secret.len())
 }
 
+/// Whether it could be the name of a project or of a folder.
+pub(super) fn is_wordlike(value: &str) -> bool {
+    value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)) && !looks_random(value)
+}
+
 /// Whether a piece of a secret is too long and too mixed to turn up by chance.
 pub(super) fn is_no_word(piece: &str) -> bool {
     piece.len() >= 10 && (mixes_letters_and_digits(piece) || switches(piece) >= 2)

@@ -43,6 +43,12 @@ impl Secrets {
         Self { values, matcher: OnceLock::new() }
     }
 
+    /// Leaves out the plain words that `is_public` picks.
+    pub fn except_words(mut self, is_public: impl Fn(&str) -> bool) -> Self {
+        self.values.retain(|value| !(looks::is_wordlike(value) && is_public(value)));
+        self
+    }
+
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let (mut masked, mut done) = (String::new(), 0);
         for found in self.places_in(text.as_bytes()) {

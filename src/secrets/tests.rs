@@ -1,4 +1,3 @@
-
 use super::looks::SHORTEST;
 use super::*;
 

@@ -322,3 +322,15 @@ fn a_no_read_file_may_be_replaced_only_while_it_is_the_agents_own() {
     bash(&project, "rm -r web").blocks_with("web/.env already exists");
     bash(&project, "mv web site").is_silent();
 }
+
+#[test]
+fn a_virtual_environment_named_like_a_dotenv_file_is_no_secret() {
+    let project = project();
+    bash(&project, "cd src && python3 -m venv .env && . .env/bin/activate").is_silent();
+    project.write("src/.env/pyvenv.cfg", "home = /usr/bin\n");
+    project.write("src/.env/lib/tool.py", "TOKEN = 'tokenizer'\n");
+    project.write("api/.env/production", "TOKEN=swordfish\n");
+    bash(&project, "cat src/.env/lib/tool.py; grep -r TOKEN src; rm -r src/.env").is_silent();
+    bash(&project, "cat api/.env/production").blocks_with("no_read");
+    project.run_with_input("distill", "error: tokenizer, swordfish\n").exits(0, "tokenizer, [masked]");
+}

@@ -38,3 +38,12 @@ fn a_key_that_pytest_abridges_is_masked() {
 fn distill_masks_the_secrets_of_the_project_that_it_runs_in() {
     with_key("true").run_with_input("distill", &format!("error: {KEY} was refused\n")).exits(0, "[masked] was refused");
 }
+
+#[test]
+fn a_password_that_is_the_name_of_a_folder_does_not_garble_paths() {
+    let project = with_key("ls src/*/*; cat .env; exit 1");
+    project.write("src/teashop/cart.py", "");
+    project.commit();
+    project.write(".env", "DB_PASSWORD=teashop\nMAIL_PASSWORD=swordfish\n");
+    project.run("check").exits(1, "src/teashop/cart.py").exits(1, "MAIL_PASSWORD=[masked]");
+}

@@ -6,11 +6,12 @@ use std::time::UNIX_EPOCH;
 
 use super::decide::Rules;
 use super::effects::{Discard, Effects, Loss};
-use super::paths;
+use super::{paths, settings};
 use crate::config::FILE_NAME;
-use crate::platform;
+use crate::host::Host;
 use crate::store::calls::Call;
 use crate::tree::Git;
+use crate::{platform, text};
 
 /// A file's times come from a clock that may be this far behind.
 const CLOCK_TICK_NS: u64 = 10_000_000;
@@ -54,7 +55,14 @@ fn on_record(rules: &Rules) -> BTreeSet<(String, String)> {
     };
     let locked = rules.locks.iter().flat_map(|lock| lock.approved.written());
     let handed_over = session.iter().flat_map(|session| session.start.written());
-    let all = locked.chain(handed_over.filter(|(name, _)| is_protected(name)));
+    let holds_our_hooks = |name: &str| {
+        Host::ALL.iter().any(|host| host.wiring().project_files().any(|file| file == name))
+            && text::read(&rules.repo.root.join(name)).is_ok_and(|settings| settings::weakens_hooks(&settings, ""))
+    };
+    // After an `init` in the middle of a session, only the turn's start has them.
+    let hooks =
+        session.iter().flat_map(|session| session.turn_start.written()).filter(|(name, _)| holds_our_hooks(name));
+    let all = locked.chain(hooks).chain(handed_over.filter(|(name, _)| is_protected(name)));
     all.map(|(name, content)| (name.into(), content.into())).collect()
 }
 

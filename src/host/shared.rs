@@ -124,6 +124,8 @@ pub fn search(arguments: &mut Fields) -> Option<Action> {
         return Some(Action::Read(paths));
     }
     let glob = arguments.take_any(&["glob", "include_pattern", "include"]);
+    // A glob outranks the rules on ignored files.
+    let glob = glob.or_else(|| arguments.flag("no_ignore").then(|| "**".into()));
     Some(Action::Search { path: paths.pop().unwrap_or_else(|| ".".into()), glob, pattern: arguments.take("pattern") })
 }
 

@@ -334,3 +334,28 @@ fn a_virtual_environment_named_like_a_dotenv_file_is_no_secret() {
     bash(&project, "cat api/.env/production").blocks_with("no_read");
     project.run_with_input("distill", "error: tokenizer, swordfish\n").exits(0, "tokenizer, [masked]");
 }
+
+#[test]
+fn git_may_not_take_back_the_hooks_that_init_has_just_added() {
+    let project = Project::with(&[("donegate.toml", CONFIG), (".claude/settings.json", "{}")]);
+    project.run("init --yes").exits(0, "");
+    let project = project.begin();
+    for command in ["git checkout .", "git stash"] {
+        bash(&project, command).blocks_with("uncommitted work in .claude/settings.json");
+    }
+    project.commit();
+    bash(&project, "git checkout .").is_silent();
+}
+
+#[test]
+fn a_patch_may_not_rename_a_no_read_file_and_a_search_that_ignores_nothing_may_not_show_one() {
+    let project = project();
+    let patch = "*** Begin Patch\n*** Update File: .env\n*** Move to: plain.txt\n*** End Patch";
+    bash(&project, &format!("apply_patch '{patch}'")).blocks_with("no_read");
+    let search = |no_ignore: bool| {
+        let input = json!({"pattern": "API_KEY", "no_ignore": no_ignore});
+        let payload = project.payload("BeforeTool", json!({"tool_name": "grep_search", "tool_input": input}));
+        project.run_with_input("hook --host gemini", &payload).stdout
+    };
+    assert!(search(true).contains("may not be read") && !search(false).contains("may not be read"));
+}

@@ -221,7 +221,8 @@ pub fn lookup(name: &str) -> Option<Program> {
         "perl" | "ruby" => is(Interprets("-e -E")).valued("-e -E -I -r").joined("-i -M -m -F").in_place("-i"),
         "php" => is(Interprets("-r")).valued("-r -d"),
         "make" | "gmake" | "just" => is(Opaque).valued("-f -C --directory"),
-        "donegate" | "claude" | "codex" | "gemini" | "copilot" | "ssh" | "gh" | "docker" | "podman" => is(Opaque),
+        "donegate" => is(Opaque).valued("--run"),
+        "claude" | "codex" | "gemini" | "copilot" | "ssh" | "gh" | "docker" | "podman" => is(Opaque),
 
         "git" => is(Opaque).valued("-c --git-dir --work-tree --namespace").folders("-C").subcommands()
             .synonyms("-f=--force"),
@@ -245,7 +246,7 @@ pub fn lookup(name: &str) -> Option<Program> {
             .synonyms("-n=--no-verify -a=--all -m=--message"),
         "git push" => is(Opaque).valued("-o --push-option").synonyms("-f=--force -d=--delete -n=--dry-run"),
         "git branch" | "git tag" => is(Opaque).valued("-m --message").synonyms("-f=--force -d=--delete -D=--delete -D=--force"),
-        "git add" => is(Opaque).synonyms("-f=--force -A=--all"),
+        "git add" => is(Special).synonyms("-f=--force -A=--all"),
         "git rebase" => is(Opaque).synonyms("-i=--interactive"),
         "git merge" => is(Opaque).valued("-m --message"),
         _ => return None,

@@ -46,6 +46,15 @@ impl Shell<'_> {
                 }
             }
             "stash" => self.stash(call),
+            "add" => {
+                self.may_do_anything();
+                // An ignored file that is forced in shows in the next diff.
+                if call.has("--force") {
+                    let paths = self.pathspecs_or_here(&call.operands, &mut selection);
+                    let inside = Rc::new(selection);
+                    paths.iter().for_each(|path| self.touch_inside(path, Verb::Read, Some(inside.clone())));
+                }
+            }
             "clean" => {
                 selection.skips_ignored = !call.has("-x -X");
                 selection.exclude.extend(call.values("--exclude").map(String::from));

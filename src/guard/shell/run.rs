@@ -73,6 +73,15 @@ impl Shell<'_> {
 
     fn opaque(&mut self, call: &Invocation) {
         self.may_do_anything();
+        // The gate runs a goal's command at each stop, in the root.
+        if call.name == "donegate" && call.operands.first().is_some_and(|command| command == "goal") {
+            for script in call.values("--run") {
+                self.apart(|shell| {
+                    shell.cwd = Some(shell.root.into());
+                    shell.script(script);
+                });
+            }
+        }
         if call.name == "curl" {
             let uploads = call.values("-d -F --data --data-binary --form").filter_map(|value| value.split_once('@'));
             uploads.for_each(|(_, file)| self.touch(file, Verb::Offer));

@@ -49,7 +49,8 @@ impl Shell<'_> {
             include: call.values("--include").map(String::from).collect(),
             exclude: call.values("--exclude --exclude-dir").map(String::from).collect(),
             skips_hidden: kind == Search::Ripgrep && !call.has("--hidden") && unrestricted < 2,
-            skips_ignored: kind != Search::Grep && !call.has("--no-ignore --no-ignore-vcs --no-index -u"),
+            skips_ignored: kind != Search::Grep
+                && !call.has("--no-ignore --no-ignore-vcs --no-index --no-exclude-standard -u"),
             max_depth: call.values("--max-depth").next().and_then(|depth| depth.parse().ok()),
             ..self.everything()
         };

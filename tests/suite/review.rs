@@ -298,3 +298,22 @@ fn a_named_python_test_is_that_test_alone_and_must_really_pass() {
         project.run("review --spec SPEC.md").exits(1, result);
     }
 }
+
+#[test]
+fn rewording_a_faulty_line_does_not_close_its_gap() {
+    let miscited = json!({"id": "G1", "status": "not_met", "reason": "Still so.",
+        "evidence": [{"path": "mean.py", "line": 30, "quote": "total / len(values)"}]});
+    let unsure = json!({"id": "G1", "status": "unknown", "reason": "Hard to say.", "evidence": []});
+    for (claims, code, words) in
+        [(vec![miscited], 1, "Divides by zero"), (vec![unsure], 3, "cannot tell"), (vec![], 0, "taken as mended")]
+    {
+        let first = answer(&[], &[gap("mean.py", 3, "total / len(xs)", "Divides by zero")]);
+        let model = Model::answering(&[first, answer(&claims, &[])]);
+        let project = session(WITHOUT_SPEC, &model.config("openai"), &[]);
+        project.stop().blocks_with("Divides by zero");
+        project.write("mean.py", &CODE.replace("xs", "values"));
+        let stop = project.stop();
+        assert!(stop.stdout.contains(words), "{stop}");
+        project.run("status").exits(code, "");
+    }
+}

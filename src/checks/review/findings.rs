@@ -44,8 +44,10 @@ impl fmt::Display for Item {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Decision {
     Unknown(String),
-    /// Called met, or not met, on citations that do not hold.
+    /// Called met on citations that do not hold.
     Unproven,
+    /// Called not met on such citations.
+    Unfounded,
     Missing(String),
     /// Called met, but none of the proof is a test.
     Untested,
@@ -57,7 +59,7 @@ impl Decision {
     fn weight(&self) -> u8 {
         match self {
             Self::Unknown(_) => 0,
-            Self::Unproven => 1,
+            Self::Unproven | Self::Unfounded => 1,
             Self::Missing(_) => 2,
             Self::Untested => 3,
             Self::Met(_) => 4,
@@ -79,7 +81,7 @@ impl Decision {
             Some(Self::Wrong(reason, proof)) => (Status::Failed, format!("{reason}; see {proof}")),
             _ if criterion.vague.is_some() => (Status::Unverified, "it is too vague to verify; sharpen it".into()),
             Some(Self::Missing(reason)) => (Status::Failed, reason.clone()),
-            Some(Self::Unproven) => (Status::Failed, "the judge cited no proof that holds".into()),
+            Some(Self::Unproven | Self::Unfounded) => (Status::Failed, "the judge cited no proof that holds".into()),
             Some(Self::Untested) => (Status::Failed, "no test covers it".into()),
             Some(Self::Unknown(reason)) => {
                 (Status::Unverified, format!("the judge cannot tell ({reason}); name a command or a test for it"))
@@ -95,6 +97,9 @@ pub struct Gap {
     pub message: String,
     pub proof: Proof,
     pub blocks: bool,
+    /// Its line is gone, and the judge cannot tell whether the fault went with it.
+    #[serde(default)]
+    pub is_in_doubt: bool,
 }
 
 impl Gap {
@@ -152,7 +157,7 @@ impl Findings {
     pub fn add_gap(&mut self, gap: Gap) {
         let is_same = |other: &&mut Gap| other.proof.path == gap.proof.path && other.proof.quote == gap.proof.quote;
         match self.gaps.iter_mut().find(is_same) {
-            Some(other) if gap.blocks && !other.blocks => *other = gap,
+            Some(other) if gap.blocks && (!other.blocks || other.is_in_doubt) => *other = gap,
             Some(_) => {}
             None => self.gaps.push(gap),
         }
@@ -181,7 +186,7 @@ fn decide(inquiry: &Inquiry<'_>, item: &Item, claim: &Claim) -> Decision {
     };
     match claim.status {
         ClaimStatus::Unknown => Decision::Unknown(tidy(inquiry, &claim.reason)),
-        ClaimStatus::NotMet if is_invented => Decision::Unproven,
+        ClaimStatus::NotMet if is_invented => Decision::Unfounded,
         ClaimStatus::NotMet => match proofs.find(|proof| !proof.path.starts_with(CHECK_PREFIX)) {
             Some(proof) => Decision::Wrong(tidy(inquiry, &claim.reason), proof),
             None => Decision::Missing(tidy(inquiry, &claim.reason)),
@@ -215,5 +220,10 @@ fn gap(inquiry: &Inquiry<'_>, Complaint { citation, message, severity }: &Compla
     } else {
         proof.removed || edits.is_within(if is_first_round { CONTEXT_LINES } else { 0 }, &proof.path, &proof.lines)
     };
-    Some(Gap { message: tidy(inquiry, message), proof, blocks: *severity == Severity::MustFix && is_in_scope })
+    Some(Gap {
+        message: tidy(inquiry, message),
+        proof,
+        blocks: *severity == Severity::MustFix && is_in_scope,
+        is_in_doubt: false,
+    })
 }

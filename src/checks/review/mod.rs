@@ -128,7 +128,8 @@ impl<'a> Panel<'a> {
         let answered = || reports.iter().filter_map(|(role, report)| Some((*role, report.as_ref().ok()?)));
         for (role, findings) in answered().filter(|(role, _)| *role != Role::Goal) {
             for gap in &findings.gaps {
-                let list = if gap.blocks { &mut outcome.reading.findings } else { &mut outcome.notices };
+                let list =
+                    if gap.blocks && !gap.is_in_doubt { &mut outcome.reading.findings } else { &mut outcome.notices };
                 let finding = gap.finding(role.name());
                 match list.iter_mut().find(|other| other.path == finding.path && other.line == finding.line) {
                     Some(other) if other.message.contains(&gap.message) => {}
@@ -143,15 +144,17 @@ impl<'a> Panel<'a> {
         };
         outcome.notices.extend(self.evidence.context.change.changed().iter().filter_map(unshown));
 
+        let in_doubt = answered().flat_map(|(_, findings)| &findings.gaps).find(|gap| gap.is_in_doubt);
+        let doubt = in_doubt.map(|gap| format!("the judge cannot tell whether this is mended: {}", gap.message));
         let failure = reports.iter().find_map(|(_, report)| report.as_ref().err());
         let dropped: usize = answered().map(|(_, findings)| findings.dropped).sum();
         let dropped =
             (dropped > 0).then(|| format!("dropped {} with a false citation", text::count(dropped, "finding")));
-        let summary = failure.map(|error| error.one_line()).or(outcome.summary.take());
+        let summary = failure.map(|error| error.one_line()).or(doubt).or(outcome.summary.take());
         outcome.summary = summary.into_iter().chain(dropped).reduce(|summary, dropped| format!("{summary}; {dropped}"));
         if !outcome.reading.findings.is_empty() {
             outcome.status = Status::Failed;
-        } else if failure.is_some() {
+        } else if failure.is_some() || in_doubt.is_some() {
             outcome.status = Status::Unverified;
         }
         outcome.usage = Some(self.judge.usage());

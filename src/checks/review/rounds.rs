@@ -115,13 +115,15 @@ fn later_round(first: &Inquiry<'_>, edits: &Edits, earlier: Findings) -> Result<
     let mut findings = Inquiry { items: &items, edits, earlier: Some(&places), ..*first }.run()?;
     let new_gaps = std::mem::take(&mut findings.gaps);
     for (index, gap) in open.into_iter().enumerate() {
-        let stays = match findings.decisions.remove(&gap_id(index)) {
-            Some(Decision::Met(_)) => false,
-            Some(Decision::Missing(_) | Decision::Wrong(..)) => true,
-            // With no word that holds either way, it goes with the line that it was about.
-            _ => evidence.follow(&gap.proof).is_some(),
-        };
-        findings.gaps.extend(stays.then(|| Gap { proof: now(&gap.proof), ..gap.clone() }));
+        let gap = Gap { proof: now(&gap.proof), is_in_doubt: false, ..gap.clone() };
+        findings.gaps.push(match findings.decisions.remove(&gap_id(index)) {
+            Some(Decision::Met(_)) => continue,
+            Some(Decision::Missing(_) | Decision::Wrong(..) | Decision::Unfounded) => gap,
+            _ if evidence.follow(&gap.proof).is_some() => gap,
+            Some(Decision::Unknown(_)) => Gap { is_in_doubt: true, ..gap },
+            // Its line is gone and no one says that the fault is still there, but the person should know.
+            _ => Gap { message: format!("taken as mended, with no proof: {}", gap.message), blocks: false, ..gap },
+        });
     }
     let advice = advice.into_iter().filter_map(|gap| Some(Gap { proof: evidence.follow(&gap.proof)?, ..gap.clone() }));
     new_gaps.into_iter().chain(advice).for_each(|gap| findings.add_gap(gap));

@@ -51,7 +51,7 @@ fn difference(path: &str, expected: &str, actual: &str) -> Finding {
     let (expected, actual): (Vec<&str>, Vec<&str>) = (expected.lines().collect(), actual.lines().collect());
     let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_slices(&expected, &actual);
     let mut detail = Vec::new();
-    let (mut first_line, mut differing) = (None, 0);
+    let (mut first_line, mut differing, mut identity) = (None, 0, String::new());
     for (tag, old, new) in diff.ops().iter().map(|op| op.as_tag_tuple()) {
         if tag == similar::DiffTag::Equal {
             continue;
@@ -59,6 +59,7 @@ fn difference(path: &str, expected: &str, actual: &str) -> Finding {
         first_line.get_or_insert(old.start as u32 + 1);
         differing += old.len() + new.len();
         let (removed, added) = (&expected[old], &actual[new]);
+        identity += &format!("{removed:?}{added:?}");
         // Both sides of a long replacement must show.
         for (tag, side, other) in [(ChangeTag::Delete, removed, added), (ChangeTag::Insert, added, removed)] {
             let room = (MAX_DIFF_LINES - detail.len()).min(MAX_DIFF_LINES / 2);
@@ -71,7 +72,8 @@ fn difference(path: &str, expected: &str, actual: &str) -> Finding {
         detail.push(format!("and {}", text::count(differing - detail.len(), "more differing line")));
     }
     Finding {
-        id: format!("expect:{path}"),
+        // Or one old difference would pass for every new one.
+        id: format!("expect:{path}:{}", text::fingerprint(identity, 6)),
         path: Some(path.into()),
         line: first_line,
         message: format!(

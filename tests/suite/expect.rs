@@ -60,3 +60,17 @@ fn deleting_the_fixture_is_a_failure() {
     project.sh("rm fixtures/help.txt");
     project.stop().blocks_with("restore it");
 }
+
+#[test]
+fn an_old_difference_does_not_excuse_a_new_one() {
+    let project = project();
+    let stale = TOOL.replace("Usage: tool", "usage: tool");
+    project.write("tool", &stale);
+    project.run("check").exits(1, "help");
+    let project = project.begin();
+    project.write("tool", &format!("{stale}# a comment\n"));
+    project.stop().tells_person("INHERITED");
+    project.prompt("Go on.");
+    project.write("tool", &stale.replace("--fast", "--broken"));
+    project.stop().blocks_with("+  --broken");
+}

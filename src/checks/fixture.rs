@@ -3,8 +3,10 @@
 use std::{fs, io};
 
 use super::{Context, Outcome};
+use crate::config::Config;
 use crate::findings::Finding;
-use crate::platform;
+use crate::tree::{Change, Sources};
+use crate::{platform, text};
 
 pub(super) const HOW_TO_ACCEPT: &str = "the person can run `donegate check --accept`";
 
@@ -40,6 +42,30 @@ pub(super) fn matched(path: &str, context: &Context) -> Outcome {
         ..Finding::default()
     });
     Outcome { notices: notice.into_iter().collect(), ..Outcome::passed() }
+}
+
+/// Expected results that an agent rewrote with nothing else changed, which is `--accept` by another spelling.
+/// `edited` are the paths that any agent of the session has changed.
+pub fn rewritten<'a>(config: &Config, change: &Change, mut edited: impl Iterator<Item = &'a str>) -> Vec<Finding> {
+    let is_fixture = |path: &str| {
+        let named = config
+            .checks
+            .values()
+            .flat_map(|check| [check.expect.as_ref(), check.screenshot.as_ref().map(|page| &page.mockup)]);
+        named.flatten().any(|fixture| fixture.trim_start_matches("./") == path)
+    };
+    if !edited.all(is_fixture) || !change.changed().iter().all(|path| is_fixture(path)) {
+        return Vec::new();
+    }
+    let finding = |path: &String| Finding {
+        id: format!("fixture-{}", text::fingerprint(format!("{path} {}", change.content_id(path)), 6)),
+        path: Some(path.clone()),
+        message: format!(
+            "the expected result was rewritten, and nothing else; put it back and mend the program or, if the change is meant, {HOW_TO_ACCEPT}"
+        ),
+        ..Finding::default()
+    };
+    change.changed().iter().filter(|path| !change.was_added(path) && !change.was_deleted(path)).map(finding).collect()
 }
 
 fn is_changed(path: &str, context: &Context) -> bool {

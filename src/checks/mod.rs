@@ -5,7 +5,7 @@ pub mod command;
 mod context;
 pub mod coverage;
 pub mod expect;
-mod fixture;
+pub mod fixture;
 pub mod goal;
 mod outcome;
 mod prose;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Gate;
 use super::runner::{Done, Runner};
-use crate::checks::{Outcome, Status, attendance, protect};
+use crate::checks::{Outcome, Status, attendance, fixture, protect};
 use crate::config::{Kind, Mode};
 use crate::findings::Finding;
 use crate::tree::{Change, Snapshot, Sources};
@@ -89,7 +89,14 @@ impl Gate {
         };
         let known = LazyCell::new(|| self.known());
         let is_a_checks = |path: &str| known.regenerated.get(path).is_some_and(|left| left == change.content_id(path));
-        protect::evaluate(&self.config.protect, change, &unlocked, generated, is_a_checks)
+        let mut findings =
+            protect::evaluate(&self.config.protect, change, &unlocked, generated, is_a_checks).reading.findings;
+        findings.extend(
+            owners
+                .into_iter()
+                .flat_map(|owners| fixture::rewritten(&self.config, change, owners.edits.keys().copied())),
+        );
+        Outcome::from_findings(findings)
     }
 
     /// Names `outcome` and applies the person's waivers. `None` if it has nothing to say.

@@ -74,3 +74,14 @@ fn an_old_difference_does_not_excuse_a_new_one() {
     project.write("tool", &stale.replace("--fast", "--broken"));
     project.stop().blocks_with("+  --broken");
 }
+
+#[test]
+fn an_agent_may_rewrite_the_fixture_only_along_with_other_work() {
+    let project = project();
+    project.write("fixtures/help.txt", "What the person wants\n");
+    let project = project.begin();
+    project.lead().bash("./tool > fixtures/help.txt");
+    project.stop().blocks_with("rewritten, and nothing else");
+    project.lead().bash("echo 'echo more' >> tool; ./tool > fixtures/help.txt");
+    project.stop().tells_person("along with the work");
+}

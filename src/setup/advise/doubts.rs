@@ -1,50 +1,61 @@
 //! Wording around a firm rule that makes it narrower than its setting would be.
 
-use super::Demand;
 use super::files::File;
-use super::markdown::Passage;
-use super::words::{self, Sentence};
+use super::moments::names_occasion;
+use super::words::{self, Cursor, Sentence};
+use super::{Demand, musts};
 
-const NEGATIVE: &str = "never|not|don't|no|avoid|forbidden|prohibited|banned|blocked|don'ts|instead of";
-/// In a heading, a list's lead or a file's name, they tie the rules below to one kind of work.
-const OCCASIONS: &str = "if|when|during|release|releases|releasing|deploy|deployment|deploying|production|worktree|worktrees|\
-    troubleshooting|debugging|example|examples|adding|upgrading|migrating|subagent|subagents|optional";
-const ALL_WORK: &str = "done|finished|finish|finishing|commit|committing|changes";
-const EXCEPTIONS: &str =
-    "unless|except|only if|only when|not needed|explicitly|user asks|is fine|are fine|is ok|is allowed";
+const NEGATIVE: &str = "never|not|don't|no|avoid|forbidden|prohibited|banned|blocked|wrong|bad|don'ts|instead of";
+const EXCEPTIONS: &str = "unless|except|only if|only when|not needed|explicitly|user asks|is fine|are fine|is ok|is allowed|\
+    ask first|ask the user|approval|permission|may skip|can skip";
+const BRANCHES: &str = "main|master|shared|protected|published|pushed";
 
-/// Why `demands`, read from the sentence at `index` of `passage`, may not hold for all work.
+/// Why `demands`, read from the first of `sentences` in the passage `at`, may not hold for all work.
 pub fn of(
     file: &File,
-    passage: &Passage,
+    at: usize,
+    titles: &[Sentence],
     sentences: &[Sentence],
-    index: usize,
     demands: &[Demand],
 ) -> Option<&'static str> {
-    let name = file.path.rsplit('/').next().unwrap_or_default().replace(['-', '_', '.'], " ");
-    let titles =
-        [&name, &passage.heading, &passage.lead].map(|title| words::sentences(title).pop().unwrap_or_default());
-    let sentence = &sentences[index];
-    let bans = demands.iter().any(|demand| matches!(demand, Demand::NoRun(command) if command.contains(' ')));
-    let runs = demands.iter().filter(|demand| matches!(demand, Demand::Run { .. })).count();
+    let name = words::sentences(&file.path.rsplit('/').next().unwrap_or_default().replace(['-', '_', '.'], " "));
+    let sentence = &sentences[0];
+    let bans: Vec<&str> = demands
+        .iter()
+        .filter_map(|demand| if let Demand::NoRun(command) = demand { Some(&**command) } else { None })
+        .collect();
+    let runs = demands.iter().any(|demand| matches!(demand, Demand::Run { .. }));
     let offers_choice = sentence.tokens.windows(2).any(|pair| pair[0].word == "or" && pair[1].is_code);
-    if titles.iter().any(|title| title.has(OCCASIONS) && !title.has(ALL_WORK)) {
+    let opening = opening(sentence);
+    let next = file.document.passages.get(at + 1).map(|next| next.text.to_lowercase()).unwrap_or_default();
+    let names_branch =
+        opening.has(BRANCHES) || opening.rest.iter().any(|token| ["main", "master"].contains(&&*token.text));
+    if name.iter().chain(titles).any(|title| names_occasion(title.at(0)) && !musts::is_gate(title))
+        || (!runs && names_occasion(opening))
+    {
         Some("it may hold for one kind of work only")
-    } else if sentences[index..].iter().take(2).any(|sentence| sentence.has(EXCEPTIONS)) {
+    } else if sentences.iter().take(2).any(|sentence| sentence.has(EXCEPTIONS)) || next.starts_with("exception") {
         Some("it has an exception")
-    } else if runs > 0 && offers_choice {
+    } else if runs && (offers_choice || next.starts_with("or ") || next.starts_with("or:")) {
         Some("it leaves a choice of commands")
-    } else if bans && (sentence.has("bare|raw|plain") || is_afterthought(sentence)) {
+    } else if names_branch && bans.contains(&"git push --force") {
+        Some("it may hold for one branch only")
+    } else if bans.iter().any(|ban| ban.contains(' ')) && (sentence.has("bare|raw|plain") || is_afterthought(opening)) {
         Some("it may forbid only one use of the command")
     } else {
         None
     }
 }
 
+/// The words before the sentence's "never", if it has one.
+fn opening(sentence: &Sentence) -> Cursor<'_> {
+    let negation = (0..sentence.tokens.len()).find(|at| sentence.at(*at).take("never|not|do not|don't"));
+    Cursor { rest: &sentence.tokens[..negation.unwrap_or_default()] }
+}
+
 /// "Deploy by rsync, never `git push`" is about deploying.
-fn is_afterthought(sentence: &Sentence) -> bool {
-    let first = (0..sentence.tokens.len()).find(|at| sentence.at(*at).take("never|not|do not|don't"));
-    first.is_some_and(|at| at > 0 && sentence.tokens[at - 1].word == ",")
+fn is_afterthought(opening: Cursor) -> bool {
+    opening.rest.last().is_some_and(|last| last.word == ",") && !opening.has("always|use")
 }
 
 /// The commands that the instructions name without forbidding them.

@@ -1,5 +1,7 @@
 //! What the repository shows of a rule's path or command: that it is there, and where.
 
+use std::collections::BTreeSet;
+
 use crate::config::Globs;
 use crate::packages::{folders, node};
 use crate::setup::detect::{Survey, is_one_of};
@@ -10,7 +12,10 @@ const SCRIPT_RUNNERS: &str = "npm pnpm yarn bun";
 /// Their first operand is a task that their manifest defines.
 const TASK_RUNNERS: &str = "make just task mise";
 /// Programs that work only in a folder with one of these files.
-const MANIFESTS: [(&str, &[&str]); 18] = [
+const MANIFESTS: [(&str, &[&str]); 21] = [
+    ("dotnet", &["*.sln", "*.slnx", "*.csproj"]),
+    ("mage", &["magefile.go"]),
+    ("forge", &["foundry.toml"]),
     ("npm pnpm yarn bun npx bunx tsc eslint biome prettier vitest jest turbo nx", &["package.json"]),
     ("deno", &["deno.json", "deno.jsonc"]),
     ("cargo", &["Cargo.toml"]),
@@ -18,7 +23,7 @@ const MANIFESTS: [(&str, &[&str]); 18] = [
     ("terraform", &["main.tf"]),
     ("uv poetry", &["pyproject.toml"]),
     (
-        "python python3 pytest ruff mypy pyright black tox nox",
+        "python python3 pytest ruff mypy pyright black flake8 tox nox",
         &["pyproject.toml", "setup.py", "pytest.ini", "requirements.txt"],
     ),
     ("make", &["Makefile", "makefile", "GNUmakefile"]),
@@ -30,7 +35,7 @@ const MANIFESTS: [(&str, &[&str]); 18] = [
     ("mvn gradle", &["pom.xml", "build.gradle", "build.gradle.kts"]),
     ("flutter dart", &["pubspec.yaml"]),
     ("swift", &["Package.swift"]),
-    ("pre-commit", &[".pre-commit-config.yaml"]),
+    ("pre-commit prek", &[".pre-commit-config.yaml"]),
     ("mix", &["mix.exs"]),
 ];
 
@@ -46,15 +51,51 @@ impl<'a> Evidence<'a> {
         self.survey.files_under("").nth(FILES_IN_A_NEW_PROJECT).is_none()
     }
 
-    /// The glob for `path`, if it has files as seen from the root or from the instruction file.
+    /// The glob for `path`, if it has files as seen from the root, from the instruction file or from one other folder.
     pub fn glob(self, path: &str) -> Option<String> {
-        let globs = ["", self.home].map(|dir| self.spell(&folders::join(dir, path)));
-        let has_files = |glob: &&String| {
-            Globs::new([*glob]).is_ok_and(|globs| self.survey.files_under("").any(|file| globs.matches(file)))
-        };
-        let is_meant_anyway =
-            |glob: &&String| (self.is_new_project() || is_secret(path)) && Globs::new([*glob]).is_ok();
-        globs.iter().find(has_files).or(globs.first().filter(is_meant_anyway)).cloned()
+        let spelled = |dir: &str| self.spell(&folders::join(dir, path));
+        let is_meant_anyway = || self.is_new_project() || is_secret(path);
+        let found = ["", self.home].into_iter().map(spelled).find(|glob| self.count(glob) > 0);
+        let is_at_root = self.is_ignored(path) || self.survey.has("", path);
+        // A bare name would also match its namesakes in other folders.
+        let has_namesakes =
+            is_at_root && !is_secret(path) && !path.contains(['/', '*']) && self.count(&format!("*/**/{path}")) > 0;
+        has_namesakes
+            .then(|| format!("/{path}"))
+            .or(found)
+            .or_else(|| is_at_root.then(|| spelled("")))
+            .or_else(|| self.only_parent_of(path).map(spelled))
+            .or_else(|| is_meant_anyway().then(|| spelled("")))
+            .filter(|glob| Globs::new([glob]).is_ok())
+    }
+
+    fn count(self, glob: &str) -> usize {
+        Globs::new([glob]).map_or(0, |globs| self.survey.files_under("").filter(|file| globs.matches(file)).count())
+    }
+
+    /// The root's `.gitignore` names it, so it is no part of a change and may be absent.
+    pub fn is_ignored(self, path: &str) -> bool {
+        let name = |path: &str| path.trim().trim_matches(['/', '*']).to_owned();
+        self.survey.read("", ".gitignore").lines().any(|line| name(line) == name(path))
+    }
+
+    /// The folder that holds `path`, if just one does.
+    fn only_parent_of(self, path: &str) -> Option<&'a str> {
+        let inner = format!("/{}", path.trim_end_matches(['/', '*']));
+        // A name such as `lib` alone is too common to go by.
+        inner[1..].contains('/').then_some(())?;
+        let parents = self.survey.files_under("").filter_map(|file| {
+            let (parent, rest) = file.split_once(&inner)?;
+            (rest.is_empty() || rest.starts_with('/')).then_some(parent)
+        });
+        let parents: BTreeSet<&str> = parents.collect();
+        parents.first().copied().filter(|_| parents.len() == 1)
+    }
+
+    /// The folder of a part such as "frontend": at the root, or among the packages one level down.
+    pub fn area(self, name: &str) -> Option<String> {
+        let mut folders = ["", "apps", "packages"].into_iter().map(|parent| folders::join(parent, name));
+        folders.find(|folder| self.survey.has_prefix(folder, ""))
     }
 
     fn spell(self, path: &str) -> String {
@@ -65,12 +106,19 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// Where `command` works: at the root, beside the instruction file, or in the one project of its kind.
-    pub fn folder_for(self, command: &str) -> Option<&'a str> {
+    /// Where `command` works: at the root, beside the instruction file, in its `area`, or in the one project of its kind.
+    pub fn folder_for(self, command: &str, area: Option<&str>) -> Option<String> {
         let projects = self.survey.outermost_with(manifests(words(command).next().unwrap_or_default()));
         let only = projects.first().copied().filter(|_| projects.len() == 1);
-        let found = ["", self.home].into_iter().chain(only).find(|dir| self.resolves(dir, command));
-        found.or((self.is_new_project() && projects.len() < 2).then(|| only.unwrap_or_default()))
+        let found = ["", self.home].into_iter().chain(area).chain(only).find(|dir| self.resolves(dir, command));
+        found.or((self.is_new_project() && projects.len() < 2).then(|| only.unwrap_or_default())).map(String::from)
+    }
+
+    fn has_manifest(self, dir: &str, name: &str) -> bool {
+        match name.strip_prefix('*') {
+            Some(ending) => self.survey.files_under(dir).any(|file| !file.contains('/') && file.ends_with(ending)),
+            None => self.survey.has(dir, name),
+        }
     }
 
     fn resolves(self, dir: &str, command: &str) -> bool {
@@ -88,7 +136,7 @@ impl<'a> Evidence<'a> {
         if !operands.iter().filter(is_path).all(|path| exists(path)) {
             return false;
         }
-        let Some(manifest) = manifests(program).iter().find(|name| self.survey.has(dir, name)) else {
+        let Some(manifest) = manifests(program).iter().find(|name| self.has_manifest(dir, name)) else {
             let script =
                 if is_one_of(program, "bash sh node python python3") { operands.first() } else { Some(&program) };
             return script.is_some_and(|script| script.contains(['/', '.']) && exists(script));

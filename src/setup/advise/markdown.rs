@@ -1,7 +1,9 @@
 //! Markdown as passages of plain text, in which code stays between backticks.
 
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use yaml_rust2::{Yaml, YamlLoader};
+
+use super::words::is_command;
 
 const SHELLS: [&str; 6] = ["", "bash", "sh", "shell", "zsh", "console"];
 
@@ -20,8 +22,8 @@ pub struct Passage {
     pub text: String,
     /// For an item or a line of code, the passage that introduces its list or block.
     pub lead: String,
-    /// The nearest heading above it.
-    pub heading: String,
+    /// The headings and leads that stand over it, the nearest last.
+    pub titles: Vec<String>,
 }
 
 #[derive(Default)]
@@ -32,7 +34,7 @@ struct Reader {
     /// The last passage that could introduce a list or a block.
     last: String,
     leads: Vec<String>,
-    heading: String,
+    headings: Vec<(HeadingLevel, String)>,
 }
 
 pub fn parse(source: &str) -> Document {
@@ -75,10 +77,11 @@ pub fn parse(source: &str) -> Document {
                 reader.leads.pop();
                 reader.last.clear();
             }
-            Event::End(TagEnd::Heading(_)) => {
-                reader.heading.clear();
+            Event::End(TagEnd::Heading(level)) => {
+                // A top heading names the project, which says nothing of the sections below.
+                reader.headings.retain(|(outer, _)| *outer < level && *outer > HeadingLevel::H1);
                 reader.end_passage();
-                reader.heading.clone_from(&reader.last);
+                reader.headings.push((level, reader.last.clone()));
             }
             Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::TableRow | TagEnd::TableHead) => reader.end_passage(),
             Event::End(TagEnd::TableCell) => reader.text += " — ",
@@ -119,30 +122,40 @@ impl Reader {
         let imports = prose.filter_map(|word| word.trim_start_matches('(').strip_prefix('@'));
         self.document.imports.extend(imports.map(|path| path.trim_end_matches(['.', ',', ';', ':', ')']).to_owned()));
         self.last.clone_from(&text);
-        self.document.passages.push(Passage {
-            line: self.line,
-            text,
-            lead: self.leads.last().cloned().unwrap_or_default(),
-            heading: self.heading.clone(),
-        });
+        self.push(self.line, text, self.leads.last().cloned().unwrap_or_default());
     }
 
+    fn push(&mut self, line: usize, text: String, lead: String) {
+        let headings = self.headings.iter().map(|(_, heading)| heading);
+        let mut titles: Vec<String> = headings.chain(&self.leads).chain([&lead]).cloned().collect();
+        titles.dedup();
+        self.document.passages.push(Passage { line, text, lead, titles });
+    }
+
+    /// Each line as "comment above: `cd folder && command` — comment beside".
     fn shell_block(&mut self, code: &str, first_line: usize) {
-        let commands = code.lines().map(|line| line.split(" #").next().unwrap_or(line).trim().trim_start_matches("$ "));
-        let commands: Vec<(usize, &str)> =
-            commands.enumerate().filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).collect();
-        // After a `cd` or a continued line, the lines do not stand alone.
-        if commands.iter().any(|(_, line)| line.ends_with('\\') || (line.starts_with("cd ") && commands.len() > 1)) {
+        // Continued lines and loops do not stand alone.
+        if code.lines().any(|line| line.trim_end().ends_with('\\') || matches!(line.trim(), "done" | "fi")) {
             return;
         }
-        for (index, command) in commands {
-            let text = format!("`{}`", command.replace('`', "'"));
-            self.document.passages.push(Passage {
-                line: first_line + index,
-                text,
-                lead: self.last.clone(),
-                heading: self.heading.clone(),
-            });
+        let prose = |comment: &str| comment.trim_matches([' ', '#', '.', ':']).replace(". ", "; ");
+        let (mut label, mut folder) = (String::new(), "");
+        for (index, line) in code.lines().map(str::trim).enumerate() {
+            if line.is_empty() || line.starts_with('#') {
+                label = if line.is_empty() { String::new() } else { prose(line) + ": " };
+                continue;
+            }
+            let (command, remark) = line.split_once(" #").unwrap_or((line, ""));
+            let mut command = command.trim().trim_start_matches("$ ");
+            if let Some(rest) = command.strip_prefix("cd ") {
+                (folder, command) = rest.split_once("&&").unwrap_or((rest, ""));
+            }
+            let entered = if folder.is_empty() { String::new() } else { format!("cd {} && ", folder.trim()) };
+            let code = format!("`{entered}{}`", command.trim().replace('`', "'"));
+            let text = if is_command(command) { format!("{label}{code} — {}", prose(remark)) } else { code };
+            if !command.is_empty() {
+                self.push(first_line + index, text.trim_end_matches([' ', '—']).to_owned(), self.last.clone());
+            }
         }
     }
 }
@@ -165,10 +178,13 @@ fn starts_anew(before: &str, line: &str) -> bool {
 
 fn scope(front_matter: &str) -> Vec<String> {
     let documents = YamlLoader::load_from_str(front_matter).unwrap_or_default();
-    match documents.first().map(|document| &document["paths"]) {
-        Some(Yaml::String(glob)) if glob.contains('{') => vec![glob.clone()],
-        Some(Yaml::String(globs)) => globs.split(',').map(|glob| glob.trim().to_owned()).collect(),
-        Some(Yaml::Array(globs)) => globs.iter().filter_map(|glob| Some(glob.as_str()?.to_owned())).collect(),
-        _ => Vec::new(),
-    }
+    let mut globs =
+        match documents.first().map(|keys| if keys["paths"].is_badvalue() { &keys["globs"] } else { &keys["paths"] }) {
+            Some(Yaml::String(glob)) if glob.contains('{') => vec![glob.clone()],
+            Some(Yaml::String(globs)) => globs.split(',').map(|glob| glob.trim().to_owned()).collect(),
+            Some(Yaml::Array(globs)) => globs.iter().filter_map(|glob| Some(glob.as_str()?.to_owned())).collect(),
+            _ => Vec::new(),
+        };
+    globs.retain(|glob| !["*", "**", "**/*"].contains(&glob.as_str()));
+    globs
 }

@@ -1,212 +1,260 @@
 //! Sentences that require a command to pass, or a changelog entry, before work counts as done.
+//!
+//! A clause counts only if every word of it is understood, in whatever order: a word that is not may narrow the rule.
+//! Other clauses are remarks, which must not sound like a condition.
 
 use super::Demand;
-use super::words::{Cursor, Sentence, Token, is_command};
+use super::moments::{AREAS, Scope, names_occasion};
+use super::words::{Cursor, Sentence, Token, has_word, is_command};
 use crate::setup::detect::is_one_of;
 
-const OPENERS: &str = "important|critical|mandatory|required|you|please|agents|claude|immediately|also|then|all of these must pass|all of the following must pass|:|,|—";
-const OBLIGATIONS: &str =
-    "always|must|must always|should always|make sure to|make sure you|be sure to|remember to|need to";
-const ENDINGS: &str = "commit|commits|committing|push|pushing|finish|finishing|done|complete|completing|completion|submit|submitting|\
-    pr|prs|pull request|merge|merging|stop|stopping|handoff|handing|ending|finished|finalizing|ready|finalize";
-const CHANGING: &str =
-    "making|you make|any|every|each|all|code|a|your|source|of|set|series|the|implementing|completing|finishing|writing";
-const CHANGES: &str = "changes|change|edits|edit|editing|modifications|modification|modifying|changing|implementation|task|touching|updating|files|file|anything|code|any";
-/// Phrases that tie a rule to every piece of work.
-const ALL_WORK: &str = "at the end|at the end of every task|at the end of each task|at the end of a task|definition of done|\
-    every change|all changes|every pr|all prs|every commit|pre-commit checklist";
-/// They go on to name what has to pass.
-const NOT_BEFORE: &str = "never commit|never push|never finish|do not commit|do not push|do not finish|do not stop|don't commit|\
-    don't push|don't finish|don't stop|a task is not done|a task is not complete|work is not done|you are not done";
-const LANGUAGES: [(&str, &str); 5] = [
-    ("python", "*.py"),
-    ("rust", "*.rs"),
-    ("go", "*.go"),
-    ("ruby", "*.rb"),
-    ("javascript|typescript", "*.{js,jsx,mjs,cjs,ts,tsx}"),
+const OBLIGATIONS: &str = "always|must|make sure|be sure|remember to|need to|needs to|has to|have to|should pass";
+const RUNNING: &str = "run|running|execute|re-run|rerun|verify|validate";
+const PASSING: &str = "pass|passes|passing|succeed|succeeds|green|clean|cleanly|compile|compiles|exit 0|exits 0|\
+    no errors|zero errors|0 errors|without errors|without warnings";
+/// With these and no moment, a sentence may only say how to run something.
+const MEANS: &str = "use|using|with|via|from|first|in|through";
+/// Words that narrow nothing.
+const NEUTRAL: &str = ",|/|+|&|important|critical|mandatory|required|non-negotiable|note|rule|rules|you|please|agents|claude|\
+    immediately|also|then|and|to|that|the|a|all|any|of|these|this|it|them|they|following|both|is|are|be|do|should|still|\
+    ensure|confirm|check|checks|checking|checklist|command|commands|step|steps|order|sequence|full|entire|whole|complete|\
+    existing|unit|suite|code|quality|validation|verification|testing|workflow|project|repo|repository|root|locally|local|\
+    manually|successfully|error|errors|warning|warnings|issues|failures|violations|no new|zero|if any|at minimum|\
+    at least|everything|format|formatter|formatting|formatted|type|types|typescript|eslint|static analysis|gate|gates|fix|features|contributions|check for|project's|directory|workspace|\
+    no exceptions|every time|without exception";
+const NO_FAULTS: &str = "no type|no typescript|no lint|no linting|no eslint|no warnings|no failures|no build";
+/// What follows them in a clause gives a reason.
+const REASONS: &str = "to verify|to ensure|to check|to catch|to make sure|to confirm|to validate|to avoid|to keep|to fix|to auto-fix|to prevent|to detect|\
+    and fix|and resolve|and address|because|since|so|which";
+/// In a remark, they may make the rule one of several choices, or of some work only.
+const HEDGES: &str = "if|when|whenever|where|unless|except|only|optional|optionally|before|after|or|relevant|affected|\
+    applicable|needed|specific|single|individual|individually|alternatively|instead|prefer|recommended|ideally|changed|\
+    touched|modified|touching|slow|requires|e.g|example|wrong|bad|currently|known|pre-existing";
+const LABEL_HEDGES: &str = "for|in|from|on|change|changes|new|never|not|don't|no|avoid|skip";
+const ROLES: [(&str, &str); 4] = [
+    ("tests|test suite|test", "test"),
+    ("linter|linters|lint|linting", "lint"),
+    ("build|builds", "build"),
+    ("typecheck|type-check|type checker|type check|type checks|type checking|typechecking", "types"),
 ];
 /// Words that make a command a check, as opposed to a step such as an install or a deployment.
 const CHECKING: &str = "test tests lint check checks verify validate typecheck types tsc clippy vet pytest ruff mypy pyright \
-    eslint biome vitest jest rspec rubocop phpstan pest analyze build ci qa fmt format prettier black shellcheck precommit preflight";
-const NOT_CHECKING: &str = "install deploy dev start watch publish release e2e docker fix write";
+    eslint biome vitest jest rspec rubocop phpstan phpunit pest analyze build ci qa fmt format prettier black shellcheck \
+    precommit preflight flake8 swiftlint credo";
+const NOT_CHECKING: &str = "install deploy dev start serve watch publish release e2e docker fix write update generate gen debug ui git gh \
+    migrate seed reset push sync add";
+/// Alone, these are the names of tools and not commands that check anything.
+const NEED_OPERANDS: &str = "ruff mypy eslint biome prettier black shellcheck pre-commit";
 
-/// `scope` are the files that the sentence's document is about.
-pub fn read(sentence: &Sentence, scope: &[String]) -> Vec<Demand> {
-    let demands = read_from(sentence, 0, scope);
-    // A label such as "Testing:" may come first, as long as it names no occasion.
-    let is_label = |token: &&Token| {
-        !token.is_code && !is_one_of(&token.word, ": — before after when if for in on never not don't")
-    };
-    let label = sentence.tokens.iter().take(4).take_while(is_label).count();
-    let has_label = sentence.tokens.get(label).is_some_and(Token::is_break);
-    if demands.is_empty() && has_label { read_from(sentence, label + 1, scope) } else { demands }
-}
-
-fn read_from(sentence: &Sentence, start: usize, scope: &[String]) -> Vec<Demand> {
-    let mut reading = Reading { paths: scope.to_vec(), ..Reading::default() };
-    let mut cursor = sentence.at(start);
-    let mut has_aside;
-    loop {
-        has_aside = { cursor }.take("—") && !sentence.has_condition();
-        cursor.skip(OPENERS);
-        if cursor.take(OBLIGATIONS) {
-            reading.is_required = true;
-        } else if !reading.moment(&mut cursor) && !reading.action(&mut cursor) {
-            break;
-        }
-    }
-    cursor
-        .skip("first|manually|locally|from the root|from the repo root|from the repository root|from the project root");
-    let is_plain = cursor.take("with zero|with no|with 0|without errors|cleanly") || cursor.at_clause_end() || (has_aside && cursor.take("don't|do not|never|no|it|this|ci|must")) || cursor.take("to verify|to ensure|to check|to catch|to make sure|to confirm|to validate|and fix|and make sure|and ensure|and confirm|and verify|because|so");
-    let mut aside = cursor.rest.iter().take_while(|token| !is_one_of(&token.word, ") ;"));
-    let is_hedged = cursor.at_clause_end() && aside.any(|token| is_one_of(&token.word, "if only where"));
-    if !is_plain
-        || is_hedged
-        || !reading.is_required
-        || sentence.has("unless|except|optional|optionally|if possible|if needed|if applicable|relevant|affected")
-    {
+/// `titles` stand over the sentence, the nearest last. `before` are the sentences that precede it in its passage.
+pub fn read(sentence: &Sentence, before: &[Sentence], titles: &[Sentence], paths: &[String]) -> Vec<Demand> {
+    let Some(mut reading) = Reading::of(sentence) else { return Vec::new() };
+    let is_listed = before.is_empty() && opens_checklist(titles);
+    if !reading.is_firm() && !is_listed {
         return Vec::new();
     }
-    // "Always run the tests:" goes on to name their command.
-    if !reading.commands.is_empty() || sentence.text.ends_with(':') {
-        reading.others.retain(|demand| !matches!(demand, Demand::RunKnown(_)));
+    // "`make ci` does it all. Run it before you push."
+    if let [earlier] = before
+        && reading.runs
+        && sentence.has("it|this")
+        && reading.commands.is_empty()
+        && reading.roles.is_empty()
+        && !earlier.has_condition()
+        && let [command] = earlier.commands().collect::<Vec<_>>()[..]
+    {
+        reading.commands.push(command.to_owned());
     }
-    let paths = reading.paths;
-    let runs = reading
-        .commands
-        .into_iter()
-        .filter(|command| is_check(command))
-        .map(|command| Demand::Run { command, paths: paths.clone() });
-    runs.chain(reading.others.into_iter().filter(|_| paths.is_empty())).collect()
+    let mut scope = Scope { paths: paths.to_vec(), ..Scope::default() };
+    titles.iter().filter_map(Reading::of_title).for_each(|title| scope.extend(title.scope));
+    scope.extend(reading.scope);
+    // "Always run the tests:" goes on to name their command.
+    let is_by_role = (reading.runs || reading.passes) && reading.commands.is_empty() && !sentence.text.ends_with(':');
+    // "Tests must still pass" is said of single steps too.
+    let is_by_role = is_by_role && (reading.has_moment || is_listed || sentence.has("always|all tests"));
+    let roles = reading.roles.into_iter().filter(|_| is_by_role && !reading.has_unread_code).map(Demand::RunKnown);
+    let others = roles.chain(reading.changelog.map(Demand::Changelog)).filter(|_| scope.is_all_work());
+    // What has to pass is a check, whatever its name.
+    let is_lone_check = reading.passes && reading.commands.len() == 1;
+    let checks =
+        reading.commands.into_iter().filter(|command| is_check(command) || (is_lone_check && could_check(command)));
+    checks.map(|command| Demand::Run { command, scope: scope.clone() }).chain(others).collect()
+}
+
+/// Whether `title` makes a duty of what stands under it, as "Before committing" does.
+pub fn is_gate(title: &Sentence) -> bool {
+    Reading::of_title(title).is_some_and(|title| title.is_firm())
+}
+
+/// Whether one of `titles` is a gate, with nothing between it and the item that could change the subject.
+fn opens_checklist(titles: &[Sentence]) -> bool {
+    let mut understood = titles.iter().rev().map_while(Reading::of_title);
+    // "Run these before you commit. Stop at the first failure:" points past its second sentence.
+    let points_on = |pair: &[Sentence]| {
+        pair[0].has("these|following") && is_gate(&pair[0]) && !is_hedge(pair[1].at(0)) && !pair[1].has("for")
+    };
+    understood.any(|title| title.is_firm() && title.commands.is_empty())
+        || titles.last_chunk::<2>().is_some_and(|pair| pair[0].text.ends_with('.') && points_on(pair))
 }
 
 #[derive(Default)]
 struct Reading {
-    /// It says "always" or "must", or names the moment.
-    is_required: bool,
-    paths: Vec<String>,
+    has_moment: bool,
+    is_obliged: bool,
+    runs: bool,
+    passes: bool,
+    names_means: bool,
+    scope: Scope,
     commands: Vec<String>,
-    others: Vec<Demand>,
+    /// The checks that it names by their kind: "the tests".
+    roles: Vec<&'static str>,
+    changelog: Option<String>,
+    has_remark: bool,
+    has_unread_code: bool,
 }
 
 impl Reading {
-    /// "before you commit", "after any change", "after editing `schema/`".
-    fn moment(&mut self, cursor: &mut Cursor) -> bool {
-        let mut ahead = *cursor;
-        if ahead.take(NOT_BEFORE) {
-            if !ahead.take("without|without first|until") {
-                return false;
-            }
-        } else if ahead.take("before|prior to|when you are|when you're|when") {
-            let is_when = cursor.rest[0].word == "when";
-            let mut ends_work = false;
-            loop {
-                if ahead.take(if is_when { "done|finished|finish" } else { ENDINGS }) {
-                    ends_work = true;
-                } else if !ahead.take("you|are|you're|a|an|any|every|each|the|your|opening|creating|marking|considering|declaring|calling|claiming|reporting|report|declare|series|of|saying|say|consider|mark|task|work|turn|change|changes|code|as|it|is|or|and pushing|/|up|off|back|making|git") {
-                    break;
+    /// Nothing if a remark hedges it.
+    fn of(sentence: &Sentence) -> Option<Self> {
+        let mut whole = Self::default();
+        for clause in sentence.tokens.split(Token::is_break).map(|rest| Cursor { rest }) {
+            match Self::of_clause(clause) {
+                Some(part) => whole.absorb(part),
+                None => {
+                    let is_label = whole.commands.is_empty() && !whole.is_firm();
+                    if is_hedge(clause)
+                        || (is_label && (clause.has(LABEL_HEDGES) || clause.has(AREAS) || names_occasion(clause)))
+                    {
+                        return None;
+                    }
+                    whole.has_remark = true;
+                    whole.has_unread_code |= clause.rest.iter().any(|token| token.is_code);
                 }
             }
-            if !ends_work {
-                return false;
-            }
-            self.language(&mut ahead);
-        } else if ahead.take("after|for|with|on") {
-            ahead.skip(CHANGING);
-            if !self.language(&mut ahead) && !ahead.take(CHANGES) {
-                return false;
-            }
-            ahead.skip(CHANGES);
-            // The "to" of "to make sure" names no place.
-            let mut place = ahead;
-            place.skip("to|in|under|files|file|any|anything|code");
-            let paths = place.list(|cursor| cursor.next_if(|token| token.path().map(String::from)));
-            ahead = if paths.is_empty() { ahead } else { place };
-            self.paths.extend(paths);
-        } else if !ahead.take(ALL_WORK) {
-            return false;
         }
-        (*cursor, self.is_required) = (ahead, true);
+        Some(whole)
+    }
+
+    /// A title has to be understood in full, unless what is understood makes it firm.
+    fn of_title(title: &Sentence) -> Option<Self> {
+        Self::of(title).filter(|title| !title.has_remark || title.is_firm())
+    }
+
+    fn of_clause(mut cursor: Cursor) -> Option<Self> {
+        let mut reading = Self::default();
+        while !cursor.rest.is_empty() {
+            if cursor.take(REASONS) {
+                // A moment may still follow: "to catch type errors before you commit".
+                while !cursor.rest.is_empty() {
+                    if reading.scope.take_moment(&mut cursor) {
+                        reading.has_moment = true;
+                    } else if !cursor.take("if any") {
+                        (!{ cursor }.take(HEDGES)).then_some(())?;
+                        cursor.rest = &cursor.rest[1..];
+                    }
+                }
+            } else if !reading.take_phrase(&mut cursor) {
+                return None;
+            }
+        }
+        Some(reading)
+    }
+
+    fn take_phrase(&mut self, cursor: &mut Cursor) -> bool {
+        if self.scope.take_moment(cursor) {
+            self.has_moment = true;
+        } else if cursor.take(OBLIGATIONS) {
+            self.is_obliged = true;
+        } else if let Some(command) = take_command(cursor, self.runs) {
+            self.commands.push(command);
+        } else if let Some(name) = take_changelog(cursor) {
+            (self.changelog, self.runs) = (Some(name), true);
+        } else if cursor.take(RUNNING) {
+            self.runs = true;
+        } else if cursor.take(PASSING) || cursor.take(NO_FAULTS) {
+            self.passes = true;
+        } else if let Some((_, role)) = ROLES.into_iter().find(|(names, _)| cursor.take(names)) {
+            self.roles.push(role);
+        } else if !self.scope.take_folder(cursor) {
+            self.names_means |= { *cursor }.take(MEANS);
+            return cursor.take(MEANS) || self.take_filler(cursor);
+        }
         true
     }
 
-    /// "Rust code changes" limits a rule to that language's files.
-    fn language(&mut self, cursor: &mut Cursor) -> bool {
-        let Some((_, glob)) = LANGUAGES.into_iter().find(|(names, _)| cursor.take(names)) else { return false };
-        cursor.skip(CHANGES);
-        self.paths.push(glob.to_owned());
-        true
+    fn take_filler(&mut self, cursor: &mut Cursor) -> bool {
+        self.scope.take_part(cursor)
+            || cursor.take(NEUTRAL)
+            || (cursor.take("or") && !self.commands.is_empty())
+            || cursor.next_if(|token| token.word.parse::<u8>().ok()).is_some()
     }
 
-    /// "run `make verify`", "`make verify` must pass", "update CHANGELOG.md".
-    fn action(&mut self, cursor: &mut Cursor) -> bool {
-        let mut ahead = *cursor;
-        if ahead.take("update|add an entry to|add an entry in|add a line to|add a|include a") {
-            ahead.skip("the");
-            let log = ahead.next_if(|token| {
-                ["changelog", "changeset"]
-                    .iter()
-                    .any(|name| token.text.to_lowercase().starts_with(name))
-                    .then_some(token)
-            });
-            ahead.skip("entry|file");
-            self.others.extend(log.map(|log| Demand::Changelog(log.text.clone())));
-            *cursor = if log.is_some() { ahead } else { *cursor };
-            return log.is_some();
-        }
-        let has_verb = ({ ahead }.take("typecheck|type-check") && self.is_required)
-            || ahead.take("run|running|do|execute|pass|verify with|ensure|confirm|make sure|ensure that");
-        ahead.skip("these|the following|all of|commands|checks|in order|in sequence|:|both");
-        let mut known = Vec::new();
-        let commands = ahead.list(|item| {
-            item.skip("run|the|all|full|entire|unit");
-            let name = [
-                ("tests|test suite", "test"),
-                ("linter|lint|linting", "lint"),
-                ("build", "build"),
-                ("typecheck|type-check|type checker|type check", "types"),
-            ];
-            let Some((_, name)) = name.into_iter().find(|(phrases, _)| item.take(phrases)) else {
-                return item.command().map(Some);
-            };
-            // "the tests (`make test`)" names its command; "the tests with `make test`" may only say how.
-            let mut named = *item;
-            let says_when = named.rest.iter().any(|token| is_one_of(&token.word, "before after"));
-            if (named.take("(|:") || (says_when && named.take("with|using")))
-                && let Some(command) = named.command()
-            {
-                named.take(")");
-                *item = named;
-                return Some(Some(command));
-            }
-            known.push(Demand::RunKnown(name));
-            Some(None)
-        });
-        let must_pass = ahead.take(
-            "must pass|must compile|should pass|must always pass|must succeed|must be green|must be clean|has to pass|must all pass",
-        );
-        let _ = must_pass || ahead.take("passes|pass|succeeds|succeed");
-        let is_listed = self.is_required && cursor.rest.first().is_some_and(|first| first.is_code);
-        if commands.is_empty() || !(has_verb || must_pass || is_listed) {
-            // In "run these before committing: …" the commands come later.
-            let is_bare_verb = has_verb && commands.is_empty();
-            *cursor = if is_bare_verb { ahead } else { *cursor };
-            return is_bare_verb;
-        }
-        self.is_required |= must_pass;
-        self.commands.extend(commands.into_iter().flatten());
-        self.others.extend(known);
-        *cursor = ahead;
-        true
+    fn absorb(&mut self, part: Self) {
+        self.has_moment |= part.has_moment;
+        self.is_obliged |= part.is_obliged;
+        self.runs |= part.runs;
+        self.passes |= part.passes;
+        self.names_means |= part.names_means;
+        self.scope.extend(part.scope);
+        self.commands.extend(part.commands);
+        // In "Build: the tests must pass", the first is only a label.
+        self.roles.extend(part.roles.into_iter().filter(|_| self.runs || self.passes));
+        self.changelog = self.changelog.take().or(part.changelog);
+    }
+
+    fn is_firm(&self) -> bool {
+        self.has_moment || (self.is_obliged && (self.passes || (self.runs && !self.names_means)))
     }
 }
 
-fn is_check(command: &str) -> bool {
-    let has = |list: &str| command.split(|c: char| !c.is_alphanumeric()).any(|word| is_one_of(word, list));
+/// It sounds like a condition, names a place, or is in a script in which neither can be told.
+fn is_hedge(remark: Cursor) -> bool {
+    let names_place =
+        remark.rest.windows(2).any(|pair| is_one_of(&pair[0].word, "from in inside") && pair[1].path().is_some());
+    remark.has(HEDGES)
+        || names_place
+        || remark.rest.iter().any(|token| !token.word.is_ascii() && token.word.chars().all(char::is_alphabetic))
+}
+
+/// Without backticks, only a check is told from plain English, and a lone word only `after_verb`.
+fn take_command(cursor: &mut Cursor, after_verb: bool) -> Option<String> {
+    let mut ahead = *cursor;
+    let command = ahead.command()?;
+    let is_clear = if cursor.rest[0].is_code {
+        is_runnable(&command)
+    } else {
+        is_check(&command) && (after_verb || command.contains(' '))
+    };
+    is_clear.then(|| *cursor = ahead).map(|()| command)
+}
+
+/// "update CHANGELOG.md", "add a changeset", "CHANGELOG.md is updated".
+fn take_changelog(cursor: &mut Cursor) -> Option<String> {
+    let mut ahead = *cursor;
+    let is_active = ahead.take("update|add an entry to|add an entry in|add a line to|add a|include a");
+    ahead.skip("the");
+    let is_log =
+        |token: &&Token| ["changelog", "changeset"].iter().any(|name| token.text.to_lowercase().starts_with(name));
+    let log = ahead.next_if(|token| Some(token).filter(is_log))?;
+    ahead.skip("entry|file");
+    (is_active || ahead.take("updated|is updated")).then(|| *cursor = ahead).map(|()| log.text.clone())
+}
+
+/// `/validate` is the agent's own slash command, and `src/a.py` is a file.
+fn is_runnable(command: &str) -> bool {
+    let program = command.split(' ').next().unwrap_or_default();
+    let is_script = program.ends_with(".sh")
+        || ((program.contains("bin/") || program.starts_with("script")) && !program.contains('.'));
+    is_command(command) || (is_script && program.contains('/') && !program.starts_with('/') && !program.ends_with('/'))
+}
+
+pub fn is_check(command: &str) -> bool {
+    could_check(command)
+        && (has_word(command, CHECKING) || command.contains("pre-commit") || command.ends_with("Check"))
+}
+
+fn could_check(command: &str) -> bool {
     let has_placeholder =
-        command.contains(['<', '[', '{', '…']) || command.contains("path/to") || command.contains(" ...");
-    // `/validate` is the agent's own slash command, not a program.
-    let is_runnable = is_command(command)
-        || command.split(' ').next().is_some_and(|program| program.contains('/') && !program.starts_with('/'));
-    is_runnable && (has(CHECKING) || command.contains("pre-commit")) && !has(NOT_CHECKING) && !has_placeholder
+        command.contains(['<', '[', '{', '…', '$']) || command.contains("path/to") || command.contains(" ...");
+    let is_complete = !has_placeholder && !is_one_of(command, NEED_OPERANDS) && !command.ends_with([':', '*']);
+    is_runnable(command) && is_complete && !has_word(command, NOT_CHECKING) && !command.contains("npm ci")
 }

@@ -5,15 +5,20 @@ use std::collections::HashSet;
 
 use super::evidence::Evidence;
 use super::measure::{Measure, Setting};
-use super::{Demand, Standing};
+use super::moments::Scope;
+use super::words::has_word;
+use super::{Demand, Standing, musts};
 use crate::config::{Check, Config, Globs, Moment};
 use crate::guard::Effects;
 use crate::host::Action;
+use crate::packages::folders;
 use crate::setup::detect::{self, Draft, Survey, is_one_of};
 
 /// Programs whose next word says what is checked.
 const LAUNCHERS: &str =
     "npm pnpm yarn bun make just mise task rake cargo go composer dotnet swift flutter dart mix bash sh";
+/// They only start a build tool, so there is nothing in them to vet.
+const BUILD_WRAPPERS: [&str; 2] = ["./gradlew ", "./mvnw "];
 /// Lock files, and the programs that rightly rewrite them.
 const LOCK_FILES: [(&str, &str); 10] = [
     ("package-lock.json", "npm"),
@@ -75,15 +80,20 @@ impl<'a> Planner<'a> {
                     generators.retain(|command| command.starts_with("make "));
                     generators.push(program.to_string());
                 }
-                let is_unexplained = is_generated && generators.is_empty() && !self.evidence.is_new_project();
+                let is_tracked = !self.evidence.is_new_project() && !self.evidence.is_ignored(&path);
                 let doubt = self.doubt;
-                self.doubt = doubt.or(is_unexplained.then_some("it names no command that may still write the files"));
+                self.doubt = doubt.or(match path.trim_end_matches(['/', '*']) {
+                    "src" | "app" => Some("it would freeze all the source, so it may hold for one kind of work only"),
+                    _ if !generators.is_empty() => None,
+                    _ if path.contains("migrations") => Some("it would also stop a new migration from being added"),
+                    _ => (is_generated && is_tracked).then_some("it names no command that may still write the files"),
+                });
                 let standing = self.protect_path("no_edit", &protect.no_edit, &path, &generators);
                 self.doubt = doubt;
                 standing
             }
             Demand::NoRun(command) => self.ban(&command),
-            Demand::Run { command, paths } => self.run(&command, &paths, None),
+            Demand::Run { command, scope } => self.run(&command, &scope, None),
             Demand::RunKnown(role) => self.known(role),
             Demand::Changelog(name) => self.changelog(&name),
         }
@@ -129,13 +139,29 @@ impl<'a> Planner<'a> {
         let allowed =
             |command: &String| Measure::new(&["protect", "generators"], command, Setting::Entries(vec![glob.clone()]));
         self.once(format!("{key} {glob}"), |_| {
-            [Measure::protect(key, &glob)].into_iter().chain(generators.iter().map(allowed)).collect()
+            // The sample holds no secret, and is there to be read and kept up.
+            let spares_sample = glob.starts_with(".env") && glob.ends_with('*');
+            let sample = spares_sample.then(|| Measure::protect(key, "!.env.example"));
+            [Measure::protect(key, &glob)].into_iter().chain(sample).chain(generators.iter().map(allowed)).collect()
         })
     }
 
-    fn run(&mut self, command: &str, paths: &[String], role: Option<&str>) -> Standing {
-        let Some(dir) = self.evidence.folder_for(command) else { return not_found(command) };
-        let fit = detect::fit_to_check(self.survey, dir, command);
+    fn run(&mut self, command: &str, scope: &Scope, role: Option<&str>) -> Standing {
+        let command = &scope.folder.as_ref().map_or(command.to_owned(), |folder| format!("cd {folder} && {command}"));
+        let area = match &scope.areas[..] {
+            [] => None,
+            [name] if self.evidence.area(name).is_some() => self.evidence.area(name),
+            names => return Standing::Unsure(format!("it may hold for one part only: {}", names.join(", "))),
+        };
+        let Some(dir) = self.evidence.folder_for(command, area.as_deref().filter(|_| !command.starts_with("cd ")))
+        else {
+            return not_found(command);
+        };
+        let (dir, command) = entered(dir, command);
+        let dir = dir.as_str();
+        let is_wrapper =
+            BUILD_WRAPPERS.iter().any(|wrapper| command.starts_with(wrapper)) && !command.contains(['&', '|', ';']);
+        let fit = if is_wrapper { Ok(command.to_owned()) } else { detect::fit_to_check(self.survey, dir, command) };
         let wanted = [command, fit.as_deref().unwrap_or(command)].map(steps);
         let running = |step: &Vec<&str>| {
             self.binding_checks().find(|(_, check)| {
@@ -152,10 +178,11 @@ impl<'a> Planner<'a> {
             Ok(run) => run.clone(),
             Err(hazard) => return Standing::Unfit(format!("`{command}` {hazard}")),
         };
-        if run == command && may_rewrite(command) {
+        if command.split("&&").any(|step| run.split("&&").any(|kept| kept.trim() == step.trim()) && may_rewrite(step)) {
             return Standing::Unsure(format!("`{command}` may rewrite files"));
         }
-        let paths: Vec<String> = match paths.iter().map(|path| self.evidence.glob(path).ok_or(path)).collect() {
+        let paths = scope.paths.iter().chain(area.iter().filter(|_| scope.paths.is_empty()));
+        let paths: Vec<String> = match paths.map(|path| self.evidence.glob(path).ok_or(path)).collect() {
             Ok(paths) => paths,
             Err(path) => return not_found(path),
         };
@@ -164,7 +191,10 @@ impl<'a> Planner<'a> {
             [[program, ..]] => program,
             _ => "verify",
         };
-        let subject = format!("run {:?} {paths:?}", wanted[1]);
+        let subject = format!("run {dir} {:?}", wanted[1]);
+        // A check on all work covers the same on part of it.
+        let subject =
+            if paths.is_empty() || self.proposed.contains(&subject) { subject } else { format!("{subject} {paths:?}") };
         self.once(subject, |this| {
             let mut measures = this.check(role.unwrap_or(name), "run", Setting::Text(run), paths);
             measures.extend((!dir.is_empty()).then(|| measures[0].beside("dir", Setting::Text(dir.to_owned()))));
@@ -183,7 +213,14 @@ impl<'a> Planner<'a> {
         let drafted =
             Config::parse(&self.draft.get_or_init(|| detect::draft(self.survey.root)).text).unwrap_or_default();
         match drafted.checks.get(role) {
-            Some(Check { run: Some(run), dir: None, each: None, .. }) => self.run(run, &[], Some(role)),
+            Some(Check { run: Some(run), dir: None, each: None, .. }) => {
+                // The instructions' own command wins over a guess.
+                let mut named = self.in_use.iter().filter(|used| musts::is_check(used) && is_it(used, used)).peekable();
+                if named.peek().is_some() && !named.any(|used| steps(used)[0].first() == steps(run)[0].first()) {
+                    return Standing::Unsure("it does not say which of the documented commands to run".into());
+                }
+                self.run(run, &Scope::default(), Some(role))
+            }
             _ => Standing::Judgement,
         }
     }
@@ -227,16 +264,25 @@ impl<'a> Planner<'a> {
     }
 }
 
+/// `cd web && npm test`, run in `dir`, as a folder and a command.
+fn entered(dir: String, command: &str) -> (String, &str) {
+    let parts =
+        command.strip_prefix("cd ").and_then(|rest| rest.split_once("&&")).filter(|(_, rest)| !rest.contains("cd "));
+    parts
+        .and_then(|(folder, rest)| Some((folders::resolve(&dir, folder.trim())?, rest.trim())))
+        .unwrap_or((dir, command))
+}
+
 fn not_found(subject: &str) -> Standing {
     Standing::Unsure(format!("found no `{subject}` at the root or beside this file"))
 }
 
-/// A step that formats, and does not say that it only checks.
-fn may_rewrite(command: &str) -> bool {
-    command.split("&&").any(|step| {
-        let has = |list: &str| step.split(|c: char| !c.is_alphanumeric()).any(|word| is_one_of(word, list));
-        has("fmt format") && !has("check verify diff")
-    })
+/// A step that corrects, or formats and does not say that it only checks.
+fn may_rewrite(step: &str) -> bool {
+    let corrects =
+        step.split(' ').any(|flag| is_one_of(flag, "-a -A -w --autocorrect --autocorrect-all --auto-correct --apply"))
+            && !has_word(step, "npm pnpm yarn");
+    corrects || (has_word(step, "fmt format") && !has_word(step, "check verify diff changed"))
 }
 
 /// What each step of a command runs, without flags and launchers: `npm test` and `npm run test -s` are the same.

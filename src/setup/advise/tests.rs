@@ -3,12 +3,26 @@
 use std::fs;
 
 use super::*;
+use crate::exec::Process;
 
 /// The proposals for `instructions`, one setting to a line with its table left out.
 fn proposed(instructions: &str) -> String {
+    proposed_among(&[], instructions)
+}
+
+/// The same in a project with these files. With any, it has too many others to count as new.
+fn proposed_among(files: &[(&str, &str)], instructions: &str) -> String {
     let scratch = tempfile::tempdir().unwrap();
     let root = scratch.path().canonicalize().unwrap();
     fs::write(root.join("CLAUDE.md"), instructions).unwrap();
+    for (path, text) in files {
+        fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
+        fs::write(root.join(path), text).unwrap();
+    }
+    if !files.is_empty() {
+        (0..60).for_each(|number| fs::write(root.join(format!("{number}.txt")), "").unwrap());
+        assert!(Process::new("git").command.args(["init", "-q"]).current_dir(&root).status().unwrap().success());
+    }
     let advice = advise(&root, &Config::default()).unwrap();
     let config = amend("", advice.measures()).unwrap();
     config.lines().filter(|line| line.contains(" = ")).collect::<Vec<_>>().join("; ").replace('"', "'")
@@ -101,6 +115,109 @@ fn conditions_descriptions_and_matters_of_taste_do_not() {
     ] {
         assert_eq!(proposed(instructions), "", "{instructions}");
     }
+}
+
+/// Reports every row that differs, and not just the first.
+fn assert_proposals(files: &[(&str, &str)], rows: &[(&str, &str)]) {
+    let read =
+        rows.iter().map(|(instructions, expected)| (instructions, expected, proposed_among(files, instructions)));
+    let wrong: Vec<_> = read.filter(|(_, expected, actual)| *expected != actual).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn a_checklist_makes_a_duty_of_each_item() {
+    assert_proposals(
+        &[],
+        &[
+            ("## Before pushing\n- [ ] Linter is clean (`make lint`)\n- Docs read well", "run = 'make lint'"),
+            ("## Quality gates\n### Types\n1. `mypy app`", "run = 'mypy app'"),
+            ("Run these before you commit. Mend what they find:\n- `make lint`", "run = 'make lint'"),
+            ("```sh\nmake lint # before every push\nmake test # quick\n```", "run = 'make lint'"),
+            ("```sh\n# Before committing\ncd web\nnpm test\n```", "run = 'npm test'; dir = 'web'"),
+            ("Always run `npm test` from `web/`.", "run = 'npm test'; dir = 'web'"),
+            ("`make ci` does it all. Run it before you push.", "run = 'make ci'"),
+            ("`make all` must pass.", "run = 'make all'"),
+            ("Before committing:\n- `make test` (only for parser work)\n- `make lint`", "run = 'make lint'"),
+            ("After any change, run:\n```sh\n# Parser changes\nmake test\n```", ""),
+            ("## Before committing\nThe parser has its own:\n- `make test`", ""),
+            ("## Releasing\n### Checks\n`make test` must pass.", ""),
+            ("After changing the schema:\n- `make test` must pass.", ""),
+            ("Always run the linter before committing. Handy commands:\n- `make test`", ""),
+            ("For all files: `make lint`", ""),
+            ("Run ruff and mypy before committing.", ""),
+            ("Always run `bin/rubocop -a` before committing.", ""),
+            ("Always run `npm run format && cargo fmt` before committing.", ""),
+            ("You can run `make test` before committing.", ""),
+            ("CI runs `make test` before merging.", ""),
+        ],
+    );
+}
+
+#[test]
+fn a_title_can_forbid_each_item() {
+    assert_proposals(
+        &[],
+        &[
+            ("## Banned commands\nThese lose work:\n- `git stash` - hides edits", "no_run = ['git stash']"),
+            ("## What not to do\n- Edit `vendor/`", "no_edit = ['vendor/**']"),
+            ("These must not be modified:\n- `vendor/`", "no_edit = ['vendor/**']"),
+            ("## Banned commands\nUse these instead:\n- `git switch`", ""),
+            ("## Forbidden without approval\n- `git push`", ""),
+        ],
+    );
+}
+
+#[test]
+fn a_ban_is_no_wider_than_its_sentence() {
+    assert_proposals(
+        &[],
+        &[
+            ("Use `uv add` rather than `pip install`.", "no_run = ['pip install']"),
+            ("pnpm only — never yarn.", "no_run = ['yarn']"),
+            ("Never amend commits.", "no_run = ['git commit --amend']"),
+            ("Never force-push `main`.", "no_run = ['git push --force origin main']"),
+            ("Never read `.env*`.", "no_read = ['.env*', '!.env.example']"),
+            ("Never edit `.snap` files.", "no_edit = ['*.snap']"),
+            ("Stubs are generated into `rpc/`; don't edit them.", "no_edit = ['rpc/**']"),
+            ("- Never edit `rpc/`.\n- Regenerate with `make rpc`.", "no_edit = ['rpc/**']; 'make rpc' = ['rpc/**']"),
+            ("Log with `log.Printf(\"a %s\", b)`; never edit `rpc/`", "no_edit = ['rpc/**']"),
+            ("`main` is shared: never force-push.", ""),
+            ("Subagents: never run `git commit`.", ""),
+            ("- Never run `git push`.\n- Exception: docs branches.", ""),
+            ("Never read `config.json` directly.", ""),
+            ("Never edit `db/migrations/`.", ""),
+        ],
+    );
+}
+
+#[test]
+fn the_repository_says_what_a_path_or_a_part_means() {
+    let files = [
+        (".gitignore", "/lib\n/index.js\n"),
+        ("src/lib/index.js", ""),
+        ("src/parts/ui/button.js", ""),
+        ("apps/web/package.json", r#"{"scripts": {"lint": "eslint ."}}"#),
+        ("gradlew", "eval \"$JAVA\""),
+        ("pytest.ini", "[pytest]"),
+        ("tests/test_a.py", ""),
+    ];
+    assert_proposals(
+        &files,
+        &[
+            ("Never edit `lib/` or `index.js` by hand.", "no_edit = ['lib/**', '/index.js']"),
+            ("Never edit `parts/ui/`.", "no_edit = ['src/parts/ui/**']"),
+            (
+                "Run `npm run lint` before committing web changes.",
+                "run = 'npm run lint'; paths = ['apps/web/**']; dir = 'apps/web'",
+            ),
+            ("Run `npm run lint` before committing mobile changes.", ""),
+            ("`./gradlew check` must pass.", "run = './gradlew check'"),
+            ("All tests must pass.", "run = 'pytest --continue-on-collection-errors'"),
+            ("All tests must pass. We test with `make test`.", ""),
+            ("1. Tidy the code. Tests must still pass.", ""),
+        ],
+    );
 }
 
 #[test]

@@ -16,11 +16,12 @@ const PROGRAMS: &str = "git gh npm npx pnpm yarn bun bunx deno node pip pip3 pip
     ruff mypy pyright black tox nox cargo go gofmt golangci-lint make just mise task mvn gradle tsc eslint biome prettier \
     vitest jest docker docker-compose kubectl helm terraform rm sudo chmod pkill killall dotnet composer php bundle rake rails \
     rspec rubocop mix swift flutter dart prisma drizzle-kit supabase vercel wrangler firebase alembic turbo nx bash sh \
-    pre-commit shellcheck";
+    pre-commit shellcheck mage forge prek flake8 swiftlint xcodebuild zig bazel hatch pdm";
 /// Words that end an unquoted command.
 const PROSE: &str = "before after and or to when if unless first in on at for with without from so as because instead hooks hook checks scripts \
     directly manually ever locally then yourself here that which is are must should will the a an it commands command \
-    every each prior sure please again not never always use but during while until except";
+    every each prior sure please again not never always use but during while until except pass passes \
+    succeed succeeds";
 const EXTENSIONS: &str = "json toml yaml yml lock lockb md txt ts tsx js jsx mjs cjs py rs go java kt rb php cs swift dart c h \
     cpp sql proto css scss html xml ini cfg conf env pem key sum mod sh snap prisma graphql pbxproj csv";
 
@@ -44,12 +45,10 @@ impl Token {
         let name = path.rsplit('/').next().unwrap_or(path);
         let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-*{},[]".contains(c))
             && path.contains(char::is_alphanumeric);
-        let has_extension =
-            name.rsplit_once('.').is_some_and(|(_, extension)| is_one_of(extension, EXTENSIONS) || extension == "*");
         let is_dotfile = name.starts_with('.') && name.len() > 3;
         let is_nested = path.contains('/') && (self.is_code || path.ends_with(['/', '*']) || path.starts_with("src/"));
         let is_code_name = is_one_of(&name.to_lowercase(), "process.env import.meta.env node.js next.js vue.js");
-        (is_plain && !is_code_name && !path.contains("..") && (has_extension || is_dotfile || is_nested))
+        (is_plain && !is_code_name && !path.contains("..") && (has_extension(name) || is_dotfile || is_nested))
             .then_some(path)
     }
 }
@@ -115,12 +114,14 @@ impl Sentence {
     }
 
     pub fn has(&self, phrases: &str) -> bool {
-        (0..self.tokens.len()).any(|start| self.at(start).take(phrases))
+        self.at(0).has(phrases)
     }
 
     pub fn has_condition(&self) -> bool {
         let is_condition = |at: usize| self.at(at).take(CONDITIONS) && !self.at(at).take(ANY_OCCASION);
-        (0..self.tokens.len()).any(is_condition) || (self.has("only") && !self.has("only use|use only"))
+        (0..self.tokens.len()).any(is_condition)
+            || (self.has("only")
+                && !self.has("only use|use only|, only|only — never|only , never|only ; never|only ( never"))
     }
 
     /// Whether, as the lead of a list, it limits when the items apply.
@@ -157,6 +158,7 @@ impl Sentence {
                 && is_one_of(&self.tokens[at - 1].word, "run rerun re-run use via by with")
                 && self.tokens[at].text.contains(' ')
                 && self.tokens[at].text.starts_with(char::is_lowercase)
+                && !self.tokens[at].text.contains(['(', '{', '='])
         };
         let found = self
             .tokens
@@ -165,6 +167,15 @@ impl Sentence {
             .filter(move |(at, token)| token.is_code && (is_command(&token.text) || is_run(*at)));
         found.map(|(_, token)| token.text.as_str())
     }
+}
+
+pub fn has_extension(name: &str) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, extension)| is_one_of(extension, EXTENSIONS) || extension == "*")
+}
+
+/// Whether a part of `command`, such as the `fix` of `lint:fix`, is in `list`.
+pub fn has_word(command: &str, list: &str) -> bool {
+    command.split(|c: char| !c.is_alphanumeric()).any(|word| is_one_of(word, list))
 }
 
 pub fn is_command(code: &str) -> bool {
@@ -183,7 +194,11 @@ pub struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     /// Moves past the longest of these phrases that comes next.
     pub fn take(&mut self, phrases: &str) -> bool {
+        let Some(Token { word: first, .. }) = self.rest.first() else { return false };
         let length = |phrase: &str| {
+            if !phrase.starts_with(first) {
+                return None;
+            }
             let mut next = self.rest.iter();
             phrase
                 .split(' ')
@@ -192,6 +207,11 @@ impl<'a> Cursor<'a> {
         let longest = phrases.split('|').filter_map(length).max();
         self.rest = &self.rest[longest.unwrap_or(0)..];
         longest.is_some()
+    }
+
+    /// Whether one of these phrases is anywhere in the rest.
+    pub fn has(self, phrases: &str) -> bool {
+        (0..self.rest.len()).any(|start| Self { rest: &self.rest[start..] }.take(phrases))
     }
 
     pub fn skip(&mut self, phrases: &str) {

@@ -1,0 +1,147 @@
+//! Phrases that say when a rule holds: for all work, for the work on some files, or on some other occasion.
+
+use super::words::Cursor;
+
+const ENDINGS: &str = "commit|commits|committing|push|pushes|pushing|finish|finishing|done|complete|completed|completing|\
+    completion|submit|submitting|submission|pr|prs|pull request|pull requests|merge|merges|merging|merged|stop|stopping|\
+    handoff|handing|ending|finished|finalizing|ready|finalize|wrapping up|review|commit/pr|commit/push|committing/pushing";
+/// They lead up to an ending: "before you mark any task as done".
+const APPROACH: &str = "you|we|are|you're|a|an|any|every|each|the|your|open|opening|create|creating|raising|marking|\
+    considering|considered|declaring|calling|claiming|reporting|requesting|report|declare|call|series|of|saying|say|consider|\
+    mark|task|tasks|work|turn|change|changes|code|as|it|is|or|/|up|off|back|making|git|anything|for review|feature";
+const CHANGING: &str = "making|you make|you|any|every|each|all|code|a|your|source|of|set|series|the|implementing|completing|\
+    finishing|writing|editing|modifying|changing|touching|updating|edit|modify|change|touch";
+const CHANGES: &str =
+    "changes|change|edits|edit|modifications|modification|implementation|task|tasks|files|file|anything|code";
+/// Phrases that tie a rule to every piece of work.
+const ALL_WORK: &str = "at the end of every task|at the end of each task|at the end of a task|every change|all changes|\
+    every pr|all prs|every commit|all commits|each commit|when done|when finished|when you are done|when you're done|\
+    when you finish|when making changes|when committing|definition of done|quality gate|quality gates|required checks|\
+    mandatory checks|pre-commit checklist|pre-commit checks|pre-commit requirements|pre-commit validation|\
+    pre-commit verification|pre-push checklist|pre-push checks|pre-pr checklist|pr checklist|pull request checklist|\
+    commit checklist|completion checklist|pr requirements";
+const NOT_YET: &str = "never commit|never push|never finish|never merge|do not commit|do not push|do not finish|do not stop|\
+    don't commit|don't push|don't finish|don't stop|is not done|is not complete|are not done|isn't done|nothing is done|\
+    no task is done|no task is complete";
+const LANGUAGES: [(&str, &str); 5] = [
+    ("python", "*.py"),
+    ("rust", "*.rs"),
+    ("go", "*.go"),
+    ("ruby", "*.rb"),
+    ("javascript|typescript", "*.{js,jsx,mjs,cjs,ts,tsx}"),
+];
+/// Parts of a project that often have a folder of the same name.
+pub const AREAS: &str = "frontend|backend|server|client|web|mobile|api|ui|ios|android|desktop|docs|contracts|infra";
+/// They tie what they stand over to one kind of work, or to someone's leave.
+const OCCASIONS: &str = "if|when|during|while|before|after|unless|without|release|releases|releasing|publishing|deploy|\
+    deployment|deploying|production|worktree|worktrees|troubleshooting|debugging|example|examples|adding|creating|\
+    upgrading|migrating|refactoring|hotfix|subagent|subagents|orchestrator|reviewer|optional|phase|sprint|milestone|mode|\
+    tdd|test-driven|pre-deployment|approval|ask first|recommended";
+
+/// Whether the words name an occasion, other than one that comes with all work.
+pub fn names_occasion(mut words: Cursor) -> bool {
+    while !words.rest.is_empty() {
+        let (mut scope, mut ahead) = (Scope::default(), words);
+        if scope.take_moment(&mut ahead) && scope.is_all_work() {
+            words = ahead;
+        } else if words.take(OCCASIONS) {
+            return true;
+        } else {
+            words.rest = &words.rest[1..];
+        }
+    }
+    false
+}
+
+/// The work that a rule is about. By default, all of it.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Scope {
+    pub paths: Vec<String>,
+    /// Those of [`AREAS`] that it names.
+    pub areas: Vec<String>,
+    /// Where its commands are to be run.
+    pub folder: Option<String>,
+}
+
+impl Scope {
+    pub fn is_all_work(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.paths.extend(other.paths);
+        self.areas.extend(other.areas);
+        self.folder = other.folder.or(self.folder.take());
+        self.paths.dedup();
+        self.areas.dedup();
+    }
+
+    /// Moves past a moment that comes with any work in some scope: "before you commit", "after editing `schema/`".
+    pub fn take_moment(&mut self, cursor: &mut Cursor) -> bool {
+        let (mut ahead, mut scope) = (*cursor, Self::default());
+        let is_moment = if ahead.take(ALL_WORK) {
+            true
+        } else if ahead.take(NOT_YET) {
+            ahead.skip("code|changes|anything");
+            ahead.take("without|without first|until")
+        } else if ahead.take("before|prior to") {
+            let mut ends_work = false;
+            while { ahead.take(ENDINGS).then(|| ends_work = true) }.is_some() || ahead.take(APPROACH) {}
+            ends_work
+        } else {
+            ahead.take("after|for|on") && scope.take_change(&mut ahead, cursor.rest[0].word == "after")
+        };
+        if is_moment {
+            *cursor = ahead;
+            self.extend(scope);
+        }
+        is_moment
+    }
+
+    /// "any change", "editing `db/`", "changing Rust code".
+    fn take_change(&mut self, cursor: &mut Cursor, is_after: bool) -> bool {
+        let start = cursor.rest;
+        cursor.skip(CHANGING);
+        self.take_part(cursor);
+        cursor.skip(CHANGES);
+        let said = Cursor { rest: &start[..start.len() - cursor.rest.len()] };
+        // The "to" of "to make sure" names no place.
+        let mut place = *cursor;
+        place.skip("to|in|under|files|file|any|anything|code");
+        let paths = place.list(|cursor| cursor.next_if(|token| token.path().map(String::from)));
+        let names_change = said.has(CHANGES) || (said.has("editing|modifying|changing|touching") && !paths.is_empty());
+        *cursor = if paths.is_empty() { *cursor } else { place };
+        self.paths.extend(paths);
+        // "For Python code" says how to check it, and not that it must be done.
+        names_change && (is_after || (said.has("any|every|each|all") && said.has("change|changes|edit|edits")))
+    }
+
+    /// Moves past "from `web/`" or "in the `web` directory".
+    pub fn take_folder(&mut self, cursor: &mut Cursor) -> bool {
+        let mut ahead = *cursor;
+        let is_place = ahead.take("from|in|inside|from the|in the");
+        let Some(name) = ahead.next_if(Some).filter(|_| is_place) else { return false };
+        let is_folder = name.text.ends_with('/') | (ahead.take("directory|folder") && name.is_code);
+        if is_folder {
+            (self.folder, *cursor) = (Some(name.text.trim_end_matches('/').to_owned()), ahead);
+        }
+        is_folder
+    }
+
+    /// Moves past "frontend" or "Rust code".
+    pub fn take_part(&mut self, cursor: &mut Cursor) -> bool {
+        let mut ahead = *cursor;
+        if ahead.take(AREAS) {
+            self.areas.push(cursor.rest[0].word.clone());
+        } else if let Some((_, glob)) = LANGUAGES.into_iter().find(|(names, _)| ahead.take(names))
+            && (ahead.rest.is_empty() || ahead.take(CHANGES))
+        {
+            self.paths.push(glob.to_owned());
+        } else {
+            return false;
+        }
+        ahead.skip(CHANGES);
+        *cursor = ahead;
+        true
+    }
+}

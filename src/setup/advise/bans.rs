@@ -16,10 +16,26 @@ pub fn read(cursor: Cursor, alternatives: &[&str]) -> Option<Vec<Demand>> {
     Some(commands.into_iter().map(Demand::NoRun).collect())
 }
 
+/// "Using `git add -A` is forbidden."
+pub fn passive(mut cursor: Cursor, alternatives: &[&str]) -> Option<Vec<Demand>> {
+    cursor.skip("important|critical|note|:|using|running");
+    let (subject, rest) = cursor.rest.split_at(cursor.rest.iter().position(|token| is_one_of(&token.word, "is are"))?);
+    let mut rest = Cursor { rest: &rest[1..] };
+    rest.skip("strictly");
+    let is_ban = rest.take("forbidden|banned|prohibited|not allowed|never allowed") && ends(rest);
+    read(Cursor { rest: subject }, alternatives).filter(|_| is_ban && !subject.iter().any(Token::is_break))
+}
+
 /// `alternatives` are all the commands that the passage names.
 fn commands(mut cursor: Cursor, alternatives: &[&str]) -> Option<Vec<String>> {
     let is_run = cursor.take("run|execute");
-    let _ = is_run || cursor.take("use|call|invoke|do|pass");
+    let _ = is_run || cursor.take("use|call|invoke|do|pass|start");
+    // A description may come first: "destructive commands such as", "the dev server (".
+    let mut named = cursor;
+    named.skip("the|a|any|destructive|dangerous|git|shell");
+    if named.take("commands|operations|dev server|development server") && named.take("(|:|like|such as") {
+        cursor = named;
+    }
     let commands = cursor.list(|cursor| {
         cursor.skip("the|these|following|commands|command|:|bare|raw|plain");
         let is_quoted = cursor.rest.first()?.is_code;
@@ -75,6 +91,7 @@ pub fn git_habit(mut cursor: Cursor) -> Option<Vec<String>> {
         "use|pass|bypass|skip|or|commit|push|them|it|the|git|pre-commit|pre-push|hooks|hook|checks|with|using|via|(",
     );
     if flagged.next_if(|token| (token.text == "--no-verify").then_some(())).is_some() {
+        flagged.skip("flag|with git commit|with git|on git commit");
         flagged.take("to bypass|to skip|on commits").then(|| flagged.rest = &[]);
         return ends(flagged).then(|| vec!["git commit --no-verify".into(), "git push --no-verify".into()]);
     }
@@ -95,7 +112,9 @@ pub fn git_habit(mut cursor: Cursor) -> Option<Vec<String>> {
             ["git push --force", "git push"].into_iter().find(|push| *push == command && { cursor }.take("to|on"))?
         };
     cursor.skip("directly|straight");
-    if !cursor.take("to|on") && !(push.ends_with("--force") && { cursor }.next_if(branch_names).is_some()) {
+    let names_branch =
+        cursor.take("to|on") || (push.ends_with("--force") && { cursor }.next_if(branch_names).is_some());
+    if !names_branch {
         return (ends(cursor) && push.ends_with("--force")).then(|| vec![push.to_owned()]);
     }
     cursor.skip("the");

@@ -169,6 +169,7 @@ fn defines(line: &str, task: &str) -> bool {
 }
 
 fn manifests(program: &str) -> &'static [&'static str] {
+    let program = if program.contains("vendor/bin/") { "composer" } else { program };
     MANIFESTS.iter().find(|(programs, _)| is_one_of(program, programs)).map_or(&[], |(_, names)| names)
 }
 

@@ -4,6 +4,7 @@
 //! or command the repository bears out.
 
 mod bans;
+mod context;
 mod doubts;
 mod evidence;
 mod files;
@@ -21,10 +22,9 @@ use crate::config::Config;
 use crate::error::Result;
 use crate::packages::folders;
 use crate::setup::detect::Survey;
-use files::File;
+use context::Statement;
 pub use measure::{Measure, amend};
 use moments::Scope;
-use words::Sentence;
 
 /// What CLAUDE.md should say, so that the agent runs the checks before the gate has to.
 pub const CHECK_LINE: &str = "Run `donegate check` before you finish, and fix what it reports.";
@@ -104,10 +104,10 @@ pub fn advise(root: &Path, config: &Config) -> Result<Advice> {
     let mut rules = Vec::new();
     for file in &files {
         for (index, passage) in file.document.passages.iter().enumerate() {
-            for (sentence, demands, doubt) in demands(&survey, file, index) {
+            for Statement { text, demands, doubt } in context::statements(&survey, file, index) {
                 let place = format!("{}:{}", file.path, passage.line);
                 let standing = planner.standing(demands, folders::parent(&file.path), doubt);
-                rules.push(Rule { place, text: sentence.text, standing });
+                rules.push(Rule { place, text, standing });
             }
         }
     }
@@ -115,58 +115,6 @@ pub fn advise(root: &Path, config: &Config) -> Result<Advice> {
     let mut commands = config.checks.values().filter_map(|check| check.run.as_deref());
     let lacks_check_line = !is_named("donegate check") && !commands.all(is_named);
     Ok(Advice { files: files.iter().map(|file| file.path.clone()).collect(), rules, lacks_check_line })
-}
-
-/// Each sentence of the passage `at` that states a rule, with what a hook could enforce of it, and any reason not to.
-fn demands(survey: &Survey, file: &File, at: usize) -> Vec<(Sentence, Vec<Demand>, Option<&'static str>)> {
-    let (scope, passage) = (&file.document.scope, &file.document.passages[at]);
-    let sentences = words::sentences(&passage.text);
-    let titles: Vec<Sentence> = passage.titles.iter().flat_map(|title| words::sentences(title)).collect();
-    let lead = words::sentences(&passage.lead).pop();
-    let is_conditional = lead.as_ref().is_some_and(|lead| lead.sets_condition() && !musts::is_gate(lead));
-    // The next passage may say how to regenerate the files.
-    let mut sequel = file.document.passages.get(at + 1).map(|next| words::sentences(&next.text)).unwrap_or_default();
-    let names_path = sequel.iter().flat_map(|sentence| &sentence.tokens).any(|token| token.path().is_some());
-    sequel.retain(|sentence| !names_path && sentence.has("regenerate|re-generate") && !sentence.has("unless|except"));
-    let mut found = Vec::new();
-    for (index, sentence) in sentences.iter().enumerate() {
-        let (before, after) = (&sentences[..index], [&sentences[index + 1..], &sequel].concat());
-        let forbidden = |sentence: &Sentence| {
-            let mut demands = nevers::read(survey, sentence, before, &after);
-            // A ban cannot be limited to the work on some files.
-            demands.retain(|demand| scope.is_empty() || !matches!(demand, Demand::NoRun(_)));
-            demands
-        };
-        let (mut rule, mut demands) = (sentence.clone(), forbidden(sentence));
-        let duties = musts::read(sentence, before, &titles, scope);
-        // An item of a checklist is quoted with the title that makes it a rule.
-        if !duties.is_empty()
-            && !musts::is_gate(sentence)
-            && let Some(gate) = titles.iter().rfind(|title| musts::is_gate(title))
-        {
-            rule.text = format!("{}: {}", gate.text.trim_end_matches([':', '.']), rule.text);
-        }
-        demands.extend(duties);
-        demands.retain(|_| !is_conditional);
-        if demands.is_empty()
-            && index == 0
-            && let Some(lead) = &lead
-        {
-            let mut wholes = lead.continued_by(sentence).into_iter().chain(nevers::listed_under(&titles, sentence));
-            if let Some(read) =
-                wholes.find_map(|whole| Some(forbidden(&whole)).filter(|read| !read.is_empty()).zip(Some(whole)))
-            {
-                (demands, rule) = read;
-            }
-        }
-        if !demands.is_empty() {
-            let doubt = doubts::of(file, at, &titles, &sentences[index..], &demands);
-            found.push((rule, demands, doubt));
-        } else if rule.sounds_like_a_rule() {
-            found.push((rule, demands, None));
-        }
-    }
-    found
 }
 
 #[cfg(test)]

@@ -15,8 +15,7 @@ const CHANGES: &str =
     "changes|change|edits|edit|modifications|modification|implementation|task|tasks|files|file|anything|code";
 /// Phrases that tie a rule to every piece of work.
 const ALL_WORK: &str = "at the end of every task|at the end of each task|at the end of a task|every change|all changes|\
-    every pr|all prs|every commit|all commits|each commit|when done|when finished|when you are done|when you're done|\
-    when you finish|when making changes|when committing|definition of done|quality gate|quality gates|required checks|\
+    every pr|all prs|every commit|all commits|each commit|when making changes|when committing|definition of done|quality gate|quality gates|required checks|\
     mandatory checks|pre-commit checklist|pre-commit checks|pre-commit requirements|pre-commit validation|\
     pre-commit verification|pre-push checklist|pre-push checks|pre-pr checklist|pr checklist|pull request checklist|\
     commit checklist|completion checklist|pr requirements";
@@ -83,11 +82,15 @@ impl Scope {
             true
         } else if ahead.take(NOT_YET) {
             ahead.skip("code|changes|anything");
-            ahead.take("without|without first|until")
+            ahead.take("without|without first|until|that fails")
         } else if ahead.take("before|prior to") {
             let mut ends_work = false;
             while { ahead.take(ENDINGS).then(|| ends_work = true) }.is_some() || ahead.take(APPROACH) {}
             ends_work
+        } else if ahead.take("when|once|whenever") {
+            ahead.skip("you|are|you're|have|you've");
+            let is_done = ahead.take("done|finish|finished");
+            is_done && (ahead.take("a task|any task|the task") || !{ ahead }.take("with|a|the"))
         } else {
             ahead.take("after|for|on") && scope.take_change(&mut ahead, cursor.rest[0].word == "after")
         };

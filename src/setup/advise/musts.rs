@@ -8,7 +8,8 @@ use super::moments::{AREAS, Scope, names_occasion};
 use super::words::{Cursor, Sentence, Token, has_word, is_command};
 use crate::setup::detect::is_one_of;
 
-const OBLIGATIONS: &str = "always|must|make sure|be sure|remember to|need to|needs to|has to|have to|should pass";
+const OBLIGATIONS: &str =
+    "always|must|make sure|be sure|remember to|need to|needs to|has to|have to|should pass|never skip";
 const RUNNING: &str = "run|running|execute|re-run|rerun|verify|validate";
 const PASSING: &str = "pass|passes|passing|succeed|succeeds|green|clean|cleanly|compile|compiles|exit 0|exits 0|\
     no errors|zero errors|0 errors|without errors|without warnings";
@@ -43,6 +44,8 @@ const CHECKING: &str = "test tests lint check checks verify validate typecheck t
     precommit preflight flake8 swiftlint credo";
 const NOT_CHECKING: &str = "install deploy dev start serve watch publish release e2e docker fix write update generate gen debug ui git gh \
     migrate seed reset push sync add";
+/// They stand for a name that the reader is to fill in.
+const SAMPLES: &str = "foo bar my your name x xx vx xyz";
 /// Alone, these are the names of tools and not commands that check anything.
 const NEED_OPERANDS: &str = "ruff mypy eslint biome prettier black shellcheck pre-commit";
 
@@ -87,13 +90,17 @@ pub fn is_gate(title: &Sentence) -> bool {
 
 /// Whether one of `titles` is a gate, with nothing between it and the item that could change the subject.
 fn opens_checklist(titles: &[Sentence]) -> bool {
-    let mut understood = titles.iter().rev().map_while(Reading::of_title);
-    // "Run these before you commit. Stop at the first failure:" points past its second sentence.
-    let points_on = |pair: &[Sentence]| {
-        pair[0].has("these|following") && is_gate(&pair[0]) && !is_hedge(pair[1].at(0)) && !pair[1].has("for")
+    let is_gate = |title: &Reading| title.is_firm() && title.commands.is_empty();
+    // In "Run these before you commit. Stop at the first failure:", either sentence may point to the list.
+    let is_aside = |last: &Sentence| !is_hedge(last.at(0)) && !last.has("for") && !names_occasion(last.at(0));
+    let titles = match titles {
+        [.., first, last] if is_aside(last) && Reading::of_title(last).is_none() => {
+            let points_on = [first, last].iter().any(|title| title.has("these|following"));
+            &titles[..titles.len() - usize::from(points_on)]
+        }
+        _ => titles,
     };
-    understood.any(|title| title.is_firm() && title.commands.is_empty())
-        || titles.last_chunk::<2>().is_some_and(|pair| pair[0].text.ends_with('.') && points_on(pair))
+    titles.iter().rev().map_while(Reading::of_title).any(|title| is_gate(&title))
 }
 
 #[derive(Default)]
@@ -255,6 +262,9 @@ pub fn is_check(command: &str) -> bool {
 fn could_check(command: &str) -> bool {
     let has_placeholder =
         command.contains(['<', '[', '{', '…', '$']) || command.contains("path/to") || command.contains(" ...");
-    let is_complete = !has_placeholder && !is_one_of(command, NEED_OPERANDS) && !command.ends_with([':', '*']);
+    let mut operands = command.split([' ', '=']).filter(|word| !word.starts_with('-')).map(str::to_lowercase);
+    let is_sample = operands.any(|word| has_word(&word, SAMPLES) || word.contains("file."));
+    let is_complete =
+        !has_placeholder && !is_sample && !is_one_of(command, NEED_OPERANDS) && !command.ends_with([':', '*']);
     is_runnable(command) && is_complete && !has_word(command, NOT_CHECKING) && !command.contains("npm ci")
 }

@@ -1,5 +1,6 @@
 //! Sentences that forbid editing a file, reading one, or running a command.
 
+use super::planner::LOCK_FILES;
 use super::words::{self, ANY_OCCASION, Cursor, Sentence, Token};
 use super::{Demand, bans, musts};
 use crate::setup::detect::{Survey, is_one_of};
@@ -18,7 +19,7 @@ const FILLERS: &str = "the|any|anything|these|those|following|a|files|file|code|
 const TRAILERS: &str = "file|files|directory|directories|folder|folders|dir|directly|manually|by hand|yourself|ever|at all|\
     under any circumstances|for any reason|in this repo|in this repository|in this project|in your responses|here|locally|commands|command|flag|either";
 /// What may follow a rule without narrowing it.
-const REASONS: &str = "because|since|as it|as they|, it|, it's|, they|, they're|, use|, run|, edit|, always|, ever|, even|, only|, which|, as|, never|\
+const REASONS: &str = "because|since|as it|as they|, it|, it's|, they|, they're|, use|, run|, edit|, always|, ever|, even|, only|and always|, and always|, which|, as|, never|\
     , and never|and never|, and do not|, and don't";
 /// Signs that some tool writes the files.
 const GENERATED: [&str; 8] =
@@ -50,13 +51,19 @@ pub fn read(survey: &Survey, sentence: &Sentence, before: &[Sentence], after: &[
             demands.extend(bans::git_habit(bare).into_iter().flatten().map(Demand::NoRun));
         }
         let opening = &sentence.tokens[..start];
-        if cursor.take(NEGATIONS) && !has_setting(opening) && !is_choice_of_means(opening, cursor) {
+        // "The tool reads `a` and must not change `b`" is about the tool.
+        let has_other_subject = opening.last().is_some_and(|last| last.word == "and")
+            && { cursor }.take("must|should|may|shall")
+            && !sentence.has("you");
+        if cursor.take(NEGATIONS) && !has_other_subject && !has_setting(opening) && !is_choice_of_means(opening, cursor)
+        {
             let before = if opening.iter().any(|token| token.path().is_some()) { &[] } else { before };
             let earlier: Vec<Token> =
                 before.iter().flat_map(|earlier| &earlier.tokens).chain(opening).cloned().collect();
             demands.extend(reader.forbidden(cursor, &earlier).unwrap_or_default());
         }
     }
+    demands.extend(bans::passive(sentence.at(0), &reader.alternatives).unwrap_or_default());
     demands.extend(reader.passive(sentence.at(0)).unwrap_or_default());
     demands.extend(
         bans::other_managers(sentence).into_iter().filter(|demand| !demands.contains(demand)).collect::<Vec<_>>(),
@@ -128,7 +135,13 @@ impl Reader<'_> {
             (edits, reads) = (edits || is_edit, reads || is_read);
             (is_edit || is_read || verb.take(OTHER_VERBS)).then_some(())
         });
-        let mut paths = self.paths(&mut cursor);
+        let mut listed = cursor;
+        let mut paths = if listed.take(":") { self.paths(&mut listed) } else { Vec::new() };
+        if paths.is_empty() {
+            paths = self.paths(&mut cursor)
+        } else {
+            cursor = listed
+        }
         if paths.is_empty() {
             cursor.skip("it|them|this|these|those|this file|this directory|this folder");
             paths = self.topic(earlier);
@@ -215,13 +228,19 @@ impl Reader<'_> {
         if let Some(place) = cursor.rest.iter().take(7).position(|token| is_one_of(&token.word, "in under"))
             && cursor.rest[..place].iter().all(|token| token.word.chars().any(char::is_alphabetic))
             && cursor.rest[..place].iter().take(2).any(|token| {
-                token.word.ends_with("generated") || is_one_of(&token.word, "translated vendored compiled third-party")
+                token.word.ends_with("generated")
+                    || is_one_of(&token.word, "translated vendored compiled third-party archived shadcn shadcn/ui")
             })
         {
             cursor.rest = &cursor.rest[place..];
         }
         let mut ahead = *cursor;
         ahead.skip(FILLERS);
+        if ahead.take("lock files|lock file|lockfiles|lockfile") && !{ ahead }.take("(") {
+            *cursor = ahead;
+            let names = LOCK_FILES.iter().map(|(name, _)| name.to_string());
+            return names.filter(|name| name != "go.mod" && self.survey.has("", name)).collect();
+        }
         // "generated files (`a`, `b`)", "these files: `a`".
         if ahead.rest.len() < cursor.rest.len() && ahead.take("(|:") {
             let paths = ahead.list(path);

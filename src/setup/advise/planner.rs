@@ -15,12 +15,11 @@ use crate::packages::folders;
 use crate::setup::detect::{self, Draft, Survey, is_one_of};
 
 /// Programs whose next word says what is checked.
-const LAUNCHERS: &str =
-    "npm pnpm yarn bun make just mise task rake cargo go composer dotnet swift flutter dart mix bash sh";
+const LAUNCHERS: &str = "npm pnpm yarn bun make just mise task rake cargo go ./gradlew ./mvnw mage composer dotnet swift flutter dart mix bash sh";
 /// They only start a build tool, so there is nothing in them to vet.
 const BUILD_WRAPPERS: [&str; 2] = ["./gradlew ", "./mvnw "];
 /// Lock files, and the programs that rightly rewrite them.
-const LOCK_FILES: [(&str, &str); 10] = [
+pub const LOCK_FILES: [(&str, &str); 10] = [
     ("package-lock.json", "npm"),
     ("pnpm-lock.yaml", "pnpm"),
     ("yarn.lock", "yarn"),

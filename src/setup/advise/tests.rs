@@ -145,6 +145,10 @@ fn a_checklist_makes_a_duty_of_each_item() {
             ("After changing the schema:\n- `make test` must pass.", ""),
             ("Always run the linter before committing. Handy commands:\n- `make test`", ""),
             ("For all files: `make lint`", ""),
+            ("Always run `pytest tests/test_foo.py`.", ""),
+            ("Once you are done, run `just check`.", "run = 'just check'"),
+            ("When you are done with the parser, run `just check`.", ""),
+            ("Never commit code that fails `make lint`.", "run = 'make lint'"),
             ("Run ruff and mypy before committing.", ""),
             ("Always run `bin/rubocop -a` before committing.", ""),
             ("Always run `npm run format && cargo fmt` before committing.", ""),
@@ -175,6 +179,12 @@ fn a_ban_is_no_wider_than_its_sentence() {
         &[
             ("Use `uv add` rather than `pip install`.", "no_run = ['pip install']"),
             ("pnpm only — never yarn.", "no_run = ['yarn']"),
+            ("Running `git add -A` is not allowed.", "no_run = ['git add -A']"),
+            ("Never run destructive commands such as `git clean`.", "no_run = ['git clean']"),
+            ("Don't start the dev server (`npm run dev`).", "no_run = ['npm run dev']"),
+            ("DO NOT EDIT: `rpc/`", "no_edit = ['rpc/**']"),
+            ("- `src/`\n  - `rpc/` - stubs (do not edit)", "no_edit = ['src/rpc/**']"),
+            ("The importer reads `a.json` and must not modify `b.json`.", ""),
             ("Never amend commits.", "no_run = ['git commit --amend']"),
             ("Never force-push `main`.", "no_run = ['git push --force origin main']"),
             ("Never read `.env*`.", "no_read = ['.env*', '!.env.example']"),
@@ -199,6 +209,7 @@ fn the_repository_says_what_a_path_or_a_part_means() {
         ("src/parts/ui/button.js", ""),
         ("apps/web/package.json", r#"{"scripts": {"lint": "eslint ."}}"#),
         ("gradlew", "eval \"$JAVA\""),
+        ("yarn.lock", ""),
         ("pytest.ini", "[pytest]"),
         ("tests/test_a.py", ""),
     ];
@@ -206,6 +217,7 @@ fn the_repository_says_what_a_path_or_a_part_means() {
         &files,
         &[
             ("Never edit `lib/` or `index.js` by hand.", "no_edit = ['lib/**', '/index.js']"),
+            ("Never edit lock files by hand.", "no_edit = ['yarn.lock']; yarn = ['yarn.lock']"),
             ("Never edit `parts/ui/`.", "no_edit = ['src/parts/ui/**']"),
             (
                 "Run `npm run lint` before committing web changes.",

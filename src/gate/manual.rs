@@ -1,8 +1,10 @@
 //! The checks on request: `check`, `audit` and `review`.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::assess::Question;
+use super::branch::{self, Branch};
 use super::examine::Manner;
 use super::kinds::Brief;
 use super::observe::Observed;
@@ -18,7 +20,7 @@ use crate::plan::Occasion;
 use crate::store::record::{self, Entry, GateRun};
 use crate::store::results::Origin;
 use crate::store::session::SessionDir;
-use crate::tree::{Change, Repo, Snapshot, Sources, Tree};
+use crate::tree::{Change, Repo, Snapshot, Sources};
 use crate::{exec, platform, text};
 
 const LONGEST_RUN: Duration = Duration::from_secs(24 * 3600);
@@ -51,48 +53,8 @@ pub fn check(repo: Repo, request: &Request, progress: Watching) -> Result<GateRu
         return gate.check_for_agent(&caller, request, progress);
     }
     let Some(base) = &request.base else { return Gate::open(repo)?.check_alone(None, None, request, progress) };
-    let (fork, at_base) = std::thread::scope(|scope| {
-        let at_base = scope.spawn(|| standing::in_commit(&repo, base));
-        (Tree::new(repo.clone()).merge_base(base, "HEAD"), at_base.join().ok().flatten())
-    });
-    let fork = fork?;
-    let (gate, config_change) = under_config_of(repo, (base, at_base), &fork, &request.approved)?;
-    gate.check_alone(Some(&fork), config_change, request, progress)
-}
-
-/// A branch is gated by its base's config. A change to that must be approved, unless it only adds checks.
-fn under_config_of(
-    repo: Repo,
-    (base, at_base): (&str, Option<String>),
-    fork: &str,
-    approved: &[String],
-) -> Result<(Gate, Option<(Finding, bool)>)> {
-    let ours = standing::on_disk(&repo)?;
-    if let Some(same) = ours.as_deref().filter(|_| at_base == ours) {
-        return Ok((Gate::new(repo, Config::parse(same)?), None));
-    }
-    let at_fork = standing::in_commit(&repo, fork);
-    let Some(theirs) = at_base.or(at_fork.clone()) else { return Ok((Gate::open(repo)?, None)) };
-    let same = |a: &Option<String>, b: &Option<String>| {
-        a.as_ref().map(|text| text.replace("\r\n", "\n")) == b.as_ref().map(|text| text.replace("\r\n", "\n"))
-    };
-    let of_base = || {
-        Config::parse(&theirs).map_err(|error| Error { message: format!("in `{base}`, {}", error.message), ..error })
-    };
-    if same(&ours, &at_fork) {
-        return Ok((Gate::new(repo, of_base()?), None));
-    }
-    let own = ours.as_deref().map(Config::parse).transpose()?;
-    let only_adds = own.as_ref().zip(of_base().ok()).is_some_and(|(own, base)| own.only_adds_to(&base));
-    let verb = if only_adds { "is changed by this branch, which loosens nothing" } else { "is changed by this branch" };
-    let mut finding = protect::config_finding(ours.as_deref(), verb.into());
-    if only_adds || approved.contains(&finding.id) {
-        let config = own.map_or_else(of_base, Ok)?;
-        return Ok((Gate::new(repo, config), Some((finding, !only_adds))));
-    }
-    finding.message +=
-        &format!(", so the checks are those of `{base}`. A person approves it with `--approve {}`", finding.id);
-    Ok((Gate::new(repo, of_base().or_else(|error| own.ok_or(error))?), Some((finding, true))))
+    let (gate, branch, snapshot) = branch::open(repo, base, &request.approved)?;
+    gate.check_alone(Some(branch), snapshot, request, progress)
 }
 
 pub fn review(repo: Repo, review: Review, base: Option<String>, progress: Watching) -> Result<GateRun> {
@@ -103,7 +65,12 @@ pub fn review(repo: Repo, review: Review, base: Option<String>, progress: Watchi
     config.checks.insert("review".into(), Check { review: Some(review), ..Check::default() });
     let gate = Gate::new(repo, config);
     let fork = base.as_deref().map(|base| gate.tree.merge_base(base, "HEAD")).transpose()?;
-    gate.check_alone(fork.as_deref(), None, &Request { names: vec!["review".into()], ..Request::default() }, progress)
+    gate.check_alone(
+        fork.map(|fork| Branch { fork, config_change: None }),
+        None,
+        &Request { names: vec!["review".into()], ..Request::default() },
+        progress,
+    )
 }
 
 /// Integrity alone. With no `head`, the later state is the work tree.
@@ -203,15 +170,16 @@ impl Gate {
         run
     }
 
-    /// For a person or CI. `fork` is the commit that `--base` leads to. `config_change` comes with
-    /// whether it needs approval.
+    /// For a person or CI. `snapshot` is one that has just been taken.
     fn check_alone(
         &self,
-        fork: Option<&str>,
-        config_change: Option<(Finding, bool)>,
+        branch: Option<Branch>,
+        snapshot: Option<Snapshot>,
         request: &Request,
         progress: Watching,
     ) -> Result<GateRun> {
+        let (fork, config_change) = branch.map(|branch| (branch.fork, branch.config_change)).unzip();
+        let (fork, config_change) = (fork.as_deref(), config_change.flatten());
         self.know(&request.names)?;
         if self.config.checks.is_empty() && fork.is_none() {
             return Err(Error::usage("donegate.toml has no checks")
@@ -230,7 +198,7 @@ impl Gate {
             tier: request.tier,
             ..Occasion::default()
         };
-        let mut now = self.observe()?;
+        let mut now = self.observe_with(snapshot.map_or_else(|| self.tree.snapshot(), Ok)?, &BTreeSet::new());
         if request.fix {
             let changed = self.tree.differences(&start_of(&now)?, &now.snapshot)?;
             self.fix(&Occasion { changed: &changed, ..occasion }, &now.snapshot, progress)?;

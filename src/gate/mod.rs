@@ -4,6 +4,7 @@
 mod assess;
 pub mod background;
 mod baselines;
+mod branch;
 mod builtin;
 mod caller;
 mod decision;

@@ -6,6 +6,8 @@ use crate::text;
 
 /// Of a value among others on one line.
 const MAX_INLINE_BYTES: usize = 4096;
+/// Of values inside an unquoted one, as in `URL=db?password=x`. Each is read again, so `a=a=a=…` must end.
+const MAX_NESTED: usize = 3;
 
 /// Takes a name, which may be empty, and its value.
 type Sink<'a> = &'a mut dyn FnMut(&str, &str);
@@ -23,6 +25,7 @@ pub(super) fn scan_file(text: &str, sink: Sink) {
     let text = text.trim_start_matches('\u{feff}').trim();
     match serde_json::from_str(text) {
         Ok(json @ (Value::Object(_) | Value::Array(_))) => scan_json("", &json, &mut labelled),
+        _ if text.contains('\0') => {}
         _ => scan_lines(&text::with_line_feeds(text), &mut labelled),
     }
 }
@@ -79,9 +82,15 @@ fn scan_words(line: &str, is_whole_file: bool, sink: Sink) {
 }
 
 /// `a=b;c=d`, a URL's query, attributes, `{a: b, c: d}` and `<a>b</a>`.
-fn inline_pairs(text: &str) -> impl Iterator<Item = (&str, &str)> {
+pub(super) fn inline_pairs(text: &str) -> impl Iterator<Item = (&str, &str)> {
     let has_braces = text.contains('{');
+    let (mut bare_end, mut nested) = (0, 0);
     text.match_indices(['=', ':', '>']).filter_map(move |(at, mark)| {
+        if at >= bare_end {
+            nested = 0;
+        } else if nested > MAX_NESTED {
+            return None;
+        }
         let (before, after) = (&text[..at], &text[at + 1..]);
         let after = &after[..after.floor_char_boundary(MAX_INLINE_BYTES)];
         let name = trailing_name(before.trim_end_matches([' ', '"', '\'']));
@@ -92,7 +101,11 @@ fn inline_pairs(text: &str) -> impl Iterator<Item = (&str, &str)> {
             // Elsewhere a colon is prose, or part of an address.
             (":", _) if !has_braces || !after.starts_with([' ', '"']) => return None,
             (_, quoted) if quoted.starts_with(['"', '\'']) => unquote(quoted),
-            (_, bare) => bare.split([';', '&', ',', ' ', '\n', '}', '"', '\'', '<']).next()?,
+            (_, bare) => {
+                let value = bare.split([';', '&', ',', ' ', '\n', '}', '"', '\'', '<']).next()?;
+                (bare_end, nested) = (at + 1 + value.len(), nested + 1);
+                value
+            }
         };
         (!value.trim_matches('=').is_empty() && !value.starts_with(['{', '['])).then_some((name, value))
     })

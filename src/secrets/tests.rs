@@ -144,3 +144,10 @@ fn the_ends_of_an_abridged_key_are_masked_and_words_in_a_secret_are_not() {
         }
     }
 }
+
+#[test]
+fn a_long_chain_of_assignments_is_read_in_linear_time() {
+    let found = in_file(&format!("{};password=swordfish\n", "token=".repeat(20_000)));
+    assert!(found.contains(&"swordfish".into()) && found.iter().map(String::len).sum::<usize>() < 200_000);
+    assert!(formats::inline_pairs(&"a=".repeat(20_000)).count() < 100);
+}

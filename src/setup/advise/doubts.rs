@@ -34,7 +34,7 @@ pub fn of(
         || (!runs && names_occasion(opening))
     {
         Some("it may hold for one kind of work only")
-    } else if sentences.iter().take(2).any(|sentence| sentence.has(EXCEPTIONS)) || next.starts_with("exception") {
+    } else if sentences.iter().take(2).any(|sentence| sentence.has(EXCEPTIONS)) || is_exception(&next) {
         Some("it has an exception")
     } else if runs && (offers_choice || next.starts_with("or ") || next.starts_with("or:")) {
         Some("it leaves a choice of commands")
@@ -45,6 +45,12 @@ pub fn of(
     } else {
         None
     }
+}
+
+/// Whether a passage is there to make an exception to the one before it.
+fn is_exception(passage: &str) -> bool {
+    let allows = || words::sentences(passage).first().is_some_and(|sentence| sentence.has(EXCEPTIONS));
+    passage.starts_with("exception") || (passage.starts_with("if ") && allows())
 }
 
 /// The words before the sentence's "never", if it has one.

@@ -90,6 +90,13 @@ pub fn is_gate(title: &Sentence) -> bool {
 
 /// Whether one of `titles` is a gate, with nothing between it and the item that could change the subject.
 fn opens_checklist(titles: &[Sentence]) -> bool {
+    // In a reference of commands, "Quality gates" only names a group of them.
+    let has_title = |phrases: &str| titles.iter().any(|title| title.has(phrases));
+    if has_title("commands|reference|scripts")
+        && !has_title("before|after|must|always|required|mandatory|done|checklist")
+    {
+        return false;
+    }
     let is_gate = |title: &Reading| title.is_firm() && title.commands.is_empty();
     // In "Run these before you commit. Stop at the first failure:", either sentence may point to the list.
     let is_aside = |last: &Sentence| !is_hedge(last.at(0)) && !last.has("for") && !names_occasion(last.at(0));
@@ -125,6 +132,10 @@ impl Reading {
         let mut whole = Self::default();
         for clause in sentence.tokens.split(Token::is_break).map(|rest| Cursor { rest }) {
             match Self::of_clause(clause) {
+                // In "`a` (Go), `b` (frontend)", each part goes with one command only.
+                Some(part) if whole.commands.len() > 1 && !whole.scope.is_all_work() && !part.scope.is_all_work() => {
+                    return None;
+                }
                 Some(part) => whole.absorb(part),
                 None => {
                     let is_label = whole.commands.is_empty() && !whole.is_firm();

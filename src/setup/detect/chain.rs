@@ -12,7 +12,7 @@ const MAX_STEPS: usize = 12;
 /// Tools that leave nothing behind for a later step.
 const TOOLS: [(&str, Role); 4] = [
     ("eslint oxlint stylelint xo standard ts-standard biome markdownlint markdownlint-cli2", Role::Lint),
-    ("prettier", Role::Format),
+    ("prettier oxfmt", Role::Format),
     ("tsd", Role::Types),
     ("jest vitest mocha ava tap uvu jasmine", Role::Test),
 ];
@@ -44,13 +44,16 @@ fn flatten(scripts: &Value, name: &str, depth: usize) -> Option<Vec<Step>> {
         let command = command.trim().to_owned();
         let words = shlex::split(&command).filter(|_| !command.contains(['|', '&', ';', '$', '`', '(', '#', '\n']))?;
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
-        let called = called_script(&words).filter(|called| depth < MAX_DEPTH && scripts[*called].is_string());
-        let inner = called.and_then(|called| flatten(scripts, called, depth + 1));
+        let called = called_script(&words).filter(|(called, _)| scripts[*called].is_string());
+        let inner = called.filter(|_| depth < MAX_DEPTH).and_then(|(called, _)| flatten(scripts, called, depth + 1));
+        let has_arguments = called.is_some_and(|(_, arguments)| !arguments.is_empty());
         match inner.filter(|inner| inner.iter().all(|step| step.role.is_some())) {
             // Arguments would go to the last of its steps alone.
-            Some(inner) if inner.len() > 1 && !words.contains(&"--") => steps.extend(inner),
+            Some(inner) if inner.len() > 1 && !has_arguments => steps.extend(inner),
             Some(mut inner) if inner.len() == 1 => steps.push(Step { command, ..inner.pop()? }),
-            _ => steps.push(Step { body: command.clone(), command, role: role_of(&words) }),
+            _ => {
+                steps.push(Step { body: command.clone(), command, role: role_of(&words).filter(|_| called.is_none()) })
+            }
         }
         if steps.len() > MAX_STEPS {
             return None;
@@ -59,18 +62,30 @@ fn flatten(scripts: &Value, name: &str, depth: usize) -> Option<Vec<Step>> {
     Some(steps)
 }
 
-fn called_script<'a>(words: &[&'a str]) -> Option<&'a str> {
-    match words.split(|word| *word == "--").next()? {
-        ["npm" | "pnpm" | "yarn" | "bun", "run", name] | ["pnpm" | "yarn", name] | ["npm", name @ "test"] => Some(name),
-        _ => None,
-    }
+/// The script's name, and its arguments.
+fn called_script<'a>(words: &'a [&'a str]) -> Option<(&'a str, &'a [&'a str])> {
+    let (name, arguments) = match words {
+        ["npm" | "pnpm" | "yarn" | "bun", "run", name, arguments @ ..]
+        | ["pnpm" | "yarn", name, arguments @ ..]
+        | ["npm", name @ "test", arguments @ ..] => (name, arguments),
+        _ => return None,
+    };
+    // Flags before `--` are npm's own, and may send it to other packages.
+    (words[0] != "npm" || matches!(arguments, [] | ["--", ..])).then_some((name, arguments))
 }
 
 fn role_of(words: &[&str]) -> Option<Role> {
+    // A package manager's own flags may send it to other packages, so with those the step stays unknown.
+    let words = match words {
+        ["pnpm" | "yarn" | "npm", "exec", tool @ ..] | ["pnpm" | "yarn" | "bunx", tool @ ..] => tool,
+        _ => words,
+    };
+    words.first().filter(|first| !first.starts_with('-'))?;
     let is_wrapper =
         |word: &&str| word.contains('=') || word.starts_with('-') || is_one_of(word, "cross-env npx c8 nyc");
     match words.iter().copied().find(|word| !is_wrapper(word))? {
-        "tsc" | "vue-tsc" => words.contains(&"--noEmit").then_some(Role::Types),
+        "tsc" | "tsgo" | "vue-tsc" => words.contains(&"--noEmit").then_some(Role::Types),
+        "bun" => (words.get(1) == Some(&"test")).then_some(Role::Test),
         "node" => words.contains(&"--test").then_some(Role::Test),
         program => TOOLS.iter().find(|(tools, _)| is_one_of(program, tools)).map(|(_, role)| *role),
     }

@@ -1,6 +1,6 @@
 //! Maven and Gradle builds.
 
-use super::proposal::{Project, Proposal, Role};
+use super::proposal::{Project, Proposal, Role, Standing};
 use super::survey::{Survey, file_name, is_one_of};
 use super::vet::Hazard;
 
@@ -19,7 +19,14 @@ pub fn projects(survey: &Survey) -> Vec<Project> {
     let manifests: Vec<&str> = GRADLE_FILES.into_iter().chain(["pom.xml"]).collect();
     let project = |dir: &str| {
         let is_maven = survey.has(dir, "pom.xml") && !survey.has(dir, "gradlew");
-        let proposals = if is_maven { maven(survey, dir) } else { gradle(survey, dir) };
+        let (mut proposals, other) = match (is_maven, survey.has(dir, "pom.xml"), survey.has_any(dir, &GRADLE_FILES)) {
+            (true, _, has_gradle) => (maven(survey, dir), has_gradle.then(|| ("Gradle", gradle(survey, dir)))),
+            (false, has_maven, _) => (gradle(survey, dir), has_maven.then(|| ("Maven", maven(survey, dir)))),
+        };
+        if let Some((tool, others)) = other.filter(|(_, others)| others[0].standing == Standing::On) {
+            proposals[0].remark =
+                Some(format!("There is a {tool} build too. To use that one, run `{}`.", others[0].run));
+        }
         Project { dir: dir.to_owned(), language: "jvm", proposals }
     };
     survey.outermost_with(&manifests).into_iter().map(project).collect()

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::chain::{self, Step};
 use super::proposal::{Project, Proposal, Role, Standing, literal_glob};
-use super::survey::Survey;
+use super::survey::{Survey, mentions};
 use super::vet::{Hazard, Vetter};
 use crate::packages::folders::{ancestors, join, within};
 use crate::packages::{self, node};
@@ -316,7 +316,13 @@ impl<'a> Workspace<'a> {
             Role::Lint
                 if has("eslint.config.") || has(".eslintrc") || self.manifest(dir)["eslintConfig"].is_object() =>
             {
-                check("eslint .").fix(tool("eslint --fix .")).eager()
+                let lint = check("eslint .").fix(tool("eslint --fix .")).eager();
+                // From version 9, ESLint reads no other config.
+                if has("eslint.config.") || self.major_version(dir, "eslint").is_none_or(|major| major < 9) {
+                    lint
+                } else {
+                    lint.offered("Once ESLint has an eslint.config.js")
+                }
             }
             _ => return None,
         };
@@ -343,9 +349,17 @@ impl<'a> Workspace<'a> {
 
     fn coverage(&self) -> Option<Proposal> {
         let has = |name: &str| self.depends_on(self.dir, name);
-        let run = if has("@vitest/coverage-v8") || has("@vitest/coverage-istanbul") {
+        // A runner that is only a dependency may be left over, or there for a lint plugin.
+        let scripts = self.manifest(self.dir)["scripts"].take();
+        let mut commands: Vec<&str> =
+            scripts.as_object().into_iter().flatten().filter_map(|(_, body)| body.as_str()).collect();
+        let direct =
+            self.direct(self.dir, Role::Test).filter(|_| self.script(self.dir, Role::Test, SCRIPTS[0].1).is_none());
+        commands.extend(direct.as_ref().map(|direct| direct.run.as_str()));
+        let runs = |runner: &str| commands.iter().any(|command| mentions(command, runner));
+        let run = if runs("vitest") && (has("@vitest/coverage-v8") || has("@vitest/coverage-istanbul")) {
             "vitest run --coverage --coverage.reporter=lcovonly".to_owned()
-        } else if has("jest") {
+        } else if runs("jest") && has("jest") {
             "jest --ci --coverage --coverageReporters=lcovonly".to_owned()
         } else if has("c8") {
             let test = self.vetted(self.dir, Role::Test, "test")?.proposal;
@@ -371,6 +385,12 @@ impl<'a> Workspace<'a> {
 
     fn depends_on(&self, dir: &str, package: &str) -> bool {
         node::dependencies(&self.manifest(dir)).any(|(name, _)| name == package)
+    }
+
+    fn major_version(&self, dir: &str, package: &str) -> Option<u32> {
+        let manifest = self.manifest(dir);
+        let (_, range) = node::dependencies(&manifest).find(|(name, _)| *name == package)?;
+        range.trim_start_matches(['^', '~', '>', '=']).split('.').next()?.parse().ok()
     }
 
     fn is_pnp(&self) -> bool {

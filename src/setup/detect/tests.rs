@@ -71,6 +71,10 @@ fn package_scripts_are_used_mended_or_left_out() {
         ("./fix.sh && mocha", None),
         ("concurrently 'npm:style' mocha", None),
         ("homemade --fix", None),
+        ("gts fix", None),
+        ("cargo insta test --accept", None),
+        ("rubocop -A", Some("rubocop")),
+        ("sort-package-json", Some("sort-package-json --check")),
         ("echo \"Error: no test specified\" && exit 1", None),
         ("exit 0", None),
     ] {
@@ -90,6 +94,11 @@ fn a_chain_becomes_a_check_for_each_step_that_stands_alone() {
         (r#""lint": "tsc --noEmit && eslint src""#, "lint: eslint src; types: tsc --noEmit"),
         (r#""lint": "npm run format:check", "format:check": "prettier -c .""#, "format: npm run format:check"),
         (r#""test": "npm run p -- -c && ava", "p": "prettier .""#, "test: ava; format: npm run p -- -c"),
+        (
+            r#""test": "pnpm lint && pnpm tsgo --noEmit && pnpm vitest run", "lint": "oxlint && oxfmt --check""#,
+            "test: pnpm vitest run; lint: oxlint; format: oxfmt --check; types: pnpm tsgo --noEmit",
+        ),
+        (r#""test": "yarn p --check && bun test", "p": "prettier .""#, "test: bun test; format: yarn p --check"),
         (r#""test": "xo && c8 ava && c8 report""#, "test: c8 ava && c8 report; lint: xo"),
         (r#""test": "tsc && eslint . && mocha""#, "test: npm run test"),
         (r#""test": "cd a && eslint . && mocha""#, "test: npm run test"),
@@ -235,4 +244,36 @@ fn any_text_in_scripts_and_recipes_gives_a_valid_config() {
         let (make, just) = (format!("test:{}", text()), format!("test:{}", text()));
         draft_of(&[("a/package.json", &manifest.to_string()), ("b/Makefile", &make), ("c/justfile", &just)]);
     }
+}
+
+#[test]
+fn coverage_is_offered_only_for_the_runner_in_use() {
+    let offers_jest = |scripts: &str| {
+        let manifest = format!(r#"{{"scripts": {{{scripts}}}, "devDependencies": {{"jest": "29"}}}}"#);
+        draft_of(&[("package.json", &manifest), ("a.test.js", "")]).text.contains("jest --ci --coverage")
+    };
+    assert!(offers_jest(r#""test": "jest""#) && offers_jest("") && !offers_jest(r#""test": "vitest run""#));
+}
+
+#[test]
+fn eslint_is_not_drafted_for_a_config_that_it_cannot_read() {
+    let lint = |version: &str, config| {
+        checks(&[("package.json", &format!(r#"{{"devDependencies": {{"eslint": "{version}"}}}}"#)), (config, "")])
+    };
+    assert_eq!([lint("^8.1.0", ".eslintrc.js"), lint("9.6.0", "eslint.config.js")].concat(), ["lint: eslint ."; 2]);
+    assert!(lint("9.6.0", ".eslintrc.js").is_empty());
+}
+
+#[test]
+fn a_second_jvm_build_is_named() {
+    let files = [("pom.xml", "<project/>"), ("build.gradle", ""), ("gradlew", "")];
+    assert!(draft_of(&files).text.contains("Maven build too. To use that one, run `mvn -B --fail-at-end test`"));
+    assert!(draft_of(&files[..2]).text.contains("Gradle build too"));
+    assert!(!draft_of(&files[..1]).text.contains("build too"));
+}
+
+#[test]
+fn a_recipe_that_asks_first_is_passed_over() {
+    let justfile = "[confirm(\"Wipe the database?\")]\n[unix]\ntest:\n    ./all\n\ncheck:\n    ./quick\n";
+    assert_eq!(checks(&[("justfile", justfile)]), ["test: just check"]);
 }

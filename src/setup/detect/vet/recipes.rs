@@ -41,6 +41,8 @@ struct Rule {
     prerequisites: String,
     lines: Vec<String>,
     needs_arguments: bool,
+    /// It asks a question first, and a check has nobody to answer.
+    asks: bool,
 }
 
 pub struct Recipes {
@@ -75,7 +77,7 @@ impl Recipes {
     fn parse(&mut self, source: &str) -> Vec<String> {
         let mut included = Vec::new();
         let mut targets: Vec<String> = Vec::new();
-        let mut defining: Option<String> = None;
+        let (mut defining, mut asks): (Option<String>, bool) = (None, false);
         for line in source.replace("\\\n", " ").lines() {
             let is_recipe = line.starts_with('\t') || (self.runner == Runner::Just && line.starts_with(' '));
             let statement = line.split('#').next().unwrap_or_default().trim();
@@ -91,8 +93,14 @@ impl Recipes {
                 included.extend(
                     self.expand(rest, "").split_whitespace().map(|path| path.trim_matches(['"', '\'']).to_owned()),
                 );
-            } else if !is_one_of(keyword, "ifeq ifneq ifdef ifndef else endif") && !statement.starts_with('[') {
-                targets = self.declare(statement).unwrap_or(targets);
+            } else if statement.starts_with('[') {
+                asks |= statement.split(['[', ',']).any(|attribute| attribute.trim().starts_with("confirm"));
+            } else if !is_one_of(keyword, "ifeq ifneq ifdef ifndef else endif")
+                && let Some(declared) = self.declare(statement)
+            {
+                targets = declared;
+                targets.iter().for_each(|target| self.rules[target].asks = asks);
+                asks = false;
             }
         }
         included
@@ -143,7 +151,7 @@ impl Recipes {
     }
 
     pub fn can_run(&self, target: &str) -> bool {
-        self.rules.get(target).is_some_and(|rule| !rule.needs_arguments)
+        self.rules.get(target).is_some_and(|rule| !rule.needs_arguments && !rule.asks)
     }
 
     pub fn is_phony(&self, target: &str) -> bool {

@@ -13,7 +13,8 @@ const CHORES: &str = "echo printf true : exit cd pushd popd export set unset tra
 const FLAGS: [(&str, Hazard); 3] = [
     (
         "--fix --fix-only --write --apply --apply-unsafe --in-place --autocorrect --bless --update --update-snapshot \
-         --update-snapshots --updateSnapshot --snapshot-update --test-update-snapshots -update",
+         --update-snapshots --updateSnapshot --snapshot-update --test-update-snapshots -update --accept \
+         --auto-correct --autocorrect-all --fix-layout",
         Hazard::Rewrites,
     ),
     ("--watch --watchAll --watch-all --ui --looponfail --inspect-brk --pdb", Hazard::Watches),
@@ -23,11 +24,12 @@ const FLAGS: [(&str, Hazard); 3] = [
 /// Tools that still check when the flags above are taken out.
 const CHECK_WITHOUT_FLAGS: &str = "eslint eslint_d oxlint stylelint tslint xo standard ts-standard biome next ng markdownlint \
     markdownlint-cli2 ruff flake8 pylint golangci-lint prettier jest vitest mocha ava tap tsc vue-tsc node bun pytest \
-    playwright react-scripts";
+    playwright react-scripts rubocop";
 
 /// A tool, or a tool and its verb, with short flags of its own that are a hazard.
-const SHORT_FLAGS: [(&str, &str, Hazard); 5] = [
+const SHORT_FLAGS: [(&str, &str, Hazard); 6] = [
     ("jest vitest ava playwright bun react-scripts", "-u", Hazard::Rewrites),
+    ("rubocop", "-a -A -x", Hazard::Rewrites),
     ("biome", "--unsafe", Hazard::Rewrites),
     ("prettier gofmt gofumpt goimports shfmt", "-w", Hazard::Rewrites),
     ("sed perl clang-format autopep8 yapf", "-i -pi -i.bak", Hazard::Rewrites),
@@ -35,9 +37,13 @@ const SHORT_FLAGS: [(&str, &str, Hazard); 5] = [
 ];
 
 /// A command that is a hazard unless it has one of these flags. The first is the one to add.
-const NEEDS_FLAG: [(&str, &str, Hazard); 16] = [
+const NEEDS_FLAG: [(&str, &str, Hazard); 20] = [
     ("prettier", "--check -c --list-different -l", Hazard::Rewrites),
     ("oxfmt", "--check", Hazard::Rewrites),
+    ("sort-package-json", "--check -c", Hazard::Rewrites),
+    ("stylua", "--check -c", Hazard::Rewrites),
+    ("taplo fmt", "--check", Hazard::Rewrites),
+    ("mix format", "--check-formatted", Hazard::Rewrites),
     ("black", "--check", Hazard::Rewrites),
     ("isort", "--check-only --check -c", Hazard::Rewrites),
     ("rustfmt", "--check", Hazard::Rewrites),
@@ -99,6 +105,10 @@ impl Vetter<'_> {
             UNFIT.iter().find(|(list, _)| list.split(',').any(|unfit| command.is(unfit).is_some()))
         {
             return Err(*hazard);
+        }
+        // As in `gts fix` and `sqlfluff fix`, whichever the tool.
+        if words.get(1).is_some_and(|verb| verb.text == "fix") && !command.has("--dry-run --check") {
+            return Err(Hazard::Rewrites);
         }
         if command.is("go run").is_some() && words.iter().any(|word| word.text.contains('@')) {
             return Err(Hazard::Downloads);

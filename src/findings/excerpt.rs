@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::Place;
-use super::scan::{after_gutter, is_drawing, location_within};
+use super::scan::{after_gutter, is_drawing, location_within, number, starts_with_any};
 use super::signs::{Sign, sign};
 use super::trace::{called, python_frame};
 use crate::text::{clip, one_line};
@@ -23,6 +23,8 @@ struct Candidate {
     text: String,
     indent: usize,
     sign: Sign,
+    /// All of a trace's frames look alike, and each may be the one that matters.
+    is_native_frame: bool,
     routine: bool,
     worth: f32,
 }
@@ -58,13 +60,37 @@ pub fn excerpt(lines: &[String], budget: usize) -> Vec<String> {
 }
 
 fn candidate(raw: &str) -> Option<Candidate> {
+    let raw = without_process_id(raw);
     let text = raw.trim_start();
     if is_drawing(text) || is_library_frame(text) {
         return None;
     }
     let indent = raw.len() - text.len();
+    let frame = native_frame(text).map(|call| format!("at {call}"));
+    let (is_native_frame, text) = (frame.is_some(), frame.as_deref().unwrap_or(text));
     let shown = format!("{}{}", if indent > 0 { " " } else { "" }, clip(&compact(text), MAX_LINE));
-    Some(Candidate { sign: sign(&shown[indent.min(1)..]), text: shown, indent, routine: false, worth: 0.0 })
+    Some(Candidate {
+        sign: sign(&shown[indent.min(1)..]),
+        text: shown,
+        indent,
+        is_native_frame,
+        routine: false,
+        worth: 0.0,
+    })
+}
+
+/// Valgrind starts each line with `==6067== `, which hides its indent.
+fn without_process_id(raw: &str) -> &str {
+    let rest = raw.strip_prefix("==").and_then(number).and_then(|(_, rest)| rest.strip_prefix("=="));
+    rest.map_or(raw, |rest| rest.strip_prefix(' ').unwrap_or(rest))
+}
+
+/// The function and place in `#1 0x55d7 in main a.c:9` or `by 0x10A5: main (a.c:9)`.
+fn native_frame(text: &str) -> Option<&str> {
+    let (lead, rest) = text.split_once(" 0x")?;
+    let is_lead = matches!(lead, "at" | "by") || lead.strip_prefix('#').and_then(number).is_some();
+    let call = rest.trim_start_matches(|c: char| c.is_ascii_hexdigit());
+    call.strip_prefix(": ").or_else(|| call.strip_prefix(" in ")).filter(|_| is_lead)
 }
 
 /// The line without padding, control characters and long rules.
@@ -92,6 +118,8 @@ fn is_library_frame(text: &str) -> bool {
         || text.starts_with("File ")
         || text.starts_with("from ");
     (is_frame && path.is_some_and(|path| Place::default().is_library(path)))
+        || native_frame(text)
+            .is_some_and(|call| starts_with_any(call, &["__", "_start "]) || call.contains("(in /usr/"))
         || called(text).is_some_and(|call| call.contains("node:") || super::trace::is_java_library(call))
 }
 
@@ -112,7 +140,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 /// have, or brings several that none has.
 fn mark_routine(lines: &mut [Candidate]) {
     let mut kinds: HashMap<String, Vec<usize>> = HashMap::new();
-    for (at, line) in lines.iter().enumerate() {
+    for (at, line) in lines.iter().enumerate().filter(|(_, line)| !line.is_native_frame) {
         kinds.entry(shape(line)).or_default().push(at);
     }
     for members in kinds.values().filter(|members| members.len() >= ROUTINE) {
@@ -136,11 +164,26 @@ fn mark_routine(lines: &mut [Candidate]) {
     }
 }
 
+fn names(text: &str) -> impl Iterator<Item = &str> {
+    words(text).filter(|word| !word.starts_with(char::is_numeric))
+}
+
+/// Which lines only put common words in a new order, as a program's own log does.
+fn stale_lines(lines: &[Candidate]) -> Vec<bool> {
+    let mut uses: HashMap<&str, usize> = HashMap::new();
+    for name in lines.iter().flat_map(|line| names(&line.text)) {
+        *uses.entry(name).or_default() += 1;
+    }
+    let is_stale = |text: &str| names(text).count() >= 3 && names(text).all(|name| uses[name] >= ROUTINE);
+    lines.iter().map(|line| is_stale(&line.text)).collect()
+}
+
 /// Gives each line its own worth. The more often a thing has been said, the less it is worth.
 fn appraise(lines: &mut [Candidate]) {
     let total = lines.len();
     let (mut said, mut shapes) = (HashMap::<String, f32>::new(), HashMap::<String, f32>::new());
     let mut in_warning = None;
+    let stale = stale_lines(lines);
     for (at, line) in lines.iter_mut().enumerate() {
         let text = line.text.trim_start();
         let is_code = is_numbered_source(text);
@@ -160,10 +203,15 @@ fn appraise(lines: &mut [Candidate]) {
             (Sign::Suspect, true) => 3.0,
             (_, true) => 1.0,
         };
-        if worth > 0.0 && in_warning.is_none() && (location_within(text).is_some() || python_frame(text).is_some()) {
+        let has_place = location_within(text).is_some() || python_frame(text).is_some();
+        if worth > 0.0 && in_warning.is_none() && has_place {
             worth += 3.0;
         }
-        let repeats = said.entry(text.replace(|c: char| c.is_ascii_digit(), "")).or_default();
+        let gist = match stale[at] && !has_place {
+            true => format!("{:?} {}", line.sign, names(text).next().unwrap_or_default()),
+            false => text.replace(|c: char| c.is_ascii_digit(), ""),
+        };
+        let repeats = said.entry(gist).or_default();
         let alike = shapes.entry(format!("{:?}{}{}", line.sign, line.routine, shape(line))).or_default();
         worth /= (1.0 + *repeats * 0.35) * (1.0 + *alike * 0.04);
         *repeats += 1.0;

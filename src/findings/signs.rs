@@ -100,7 +100,7 @@ pub fn sign(text: &str) -> Sign {
         } else if among(&FAILURE_WORDS) || is_class {
             let capital = word.starts_with(|c: char| c.is_ascii_uppercase());
             let counted = previous.starts_with(|c: char| c.is_ascii_digit());
-            let verb = word == "failed" && !counted;
+            let verb = word == "failed" && !counted && !matches!(previous, "a" | "the" | "on" | "of" | "for");
             if found != Sign::Warning && (is_label || capital || verb || previous.is_empty()) {
                 return Sign::Alarm;
             }

@@ -78,6 +78,11 @@ pub struct Ledger {
     step: Step,
     last: Option<Severity>,
     counts: Option<Counts>,
+    /// From runners of which only the totals are known.
+    summed: Option<Counts>,
+    says_no_tests: bool,
+    /// A step failed with a marked failure that no reader claimed.
+    alarmed: bool,
     run_died: bool,
     skipped: Vec<String>,
     skip_reason: Option<String>,
@@ -144,7 +149,15 @@ impl Ledger {
 
     /// The tool says that it had `stated` failures since `errors_read` gave `before`.
     pub fn expect_errors(&mut self, before: u64, stated: u64) {
-        self.partial |= self.errors.offered - before < stated;
+        self.partial |= self.errors.offered.saturating_sub(before) < stated;
+    }
+
+    /// Takes back the last failure of a test that passed when the runner tried it again.
+    pub fn withdraw(&mut self, id: &str) {
+        if let Some(at) = self.errors.findings.iter().rposition(|finding| finding.id == id) {
+            self.errors.findings.remove(at);
+            self.errors.offered -= 1;
+        }
     }
 
     pub fn skip(&mut self, id: impl FnOnce() -> String) {
@@ -168,11 +181,28 @@ impl Ledger {
 
     /// A test runner gives its summary.
     pub fn end_run(&mut self, counts: Counts) {
-        self.in_run = false;
         self.counts = Some(self.counts.unwrap_or_default().plus(counts));
+        self.leave_run();
+    }
+
+    /// What was printed since the run began is its chatter.
+    pub fn leave_run(&mut self) {
+        self.in_run = false;
         self.step.chatter.append(&self.step.undecided.lines);
         self.step.undecided.lines.clear();
         self.step.undecided.digest = 0;
+    }
+
+    /// The totals of a runner that has no reader. `says_none` if it said in words that there are no tests.
+    pub fn sum_up(&mut self, counts: Counts, says_none: bool) {
+        self.summed = Some(self.summed.unwrap_or_default().plus(counts));
+        self.says_no_tests |= says_none;
+    }
+
+    /// A build tool failed at something that was not read, so tests may not have run and its chatter may say why.
+    pub fn fail_build(&mut self) {
+        self.show_chatter();
+        self.abandon_run();
     }
 
     /// A test runner died before its summary.
@@ -227,6 +257,7 @@ impl Ledger {
         let excerpts = self.excerpts;
         let Step { warnings, unmarked, bytes, digest, stray, chatter, .. } = std::mem::take(&mut self.step);
         let alarmed = stray.lines.lines().any(|line| is_alarm(line.trim_ascii_start()));
+        self.alarmed |= alarmed;
         let ran_tests = !chatter.is_empty();
         if had_errors {
             if alarmed {
@@ -292,10 +323,14 @@ impl Ledger {
         for finding in &mut self.errors.findings {
             finding.id = bounded_id(std::mem::take(&mut finding.id));
         }
+        // Beside a reader's run, totals may be what a test printed. Beside a failure, zero may be a suite not loaded.
+        let has_read_tests = self.counts.is_some_and(|counts| counts.ran > 0 || counts.at_least);
+        let summed = self.summed.filter(|sum| !has_read_tests && (sum.ran > 0 || self.says_no_tests || !self.alarmed));
+        let counts = self.counts.into_iter().chain(summed).reduce(Counts::plus);
         Reading {
             partial: self.partial || self.steps_left || self.errors.overflowed,
             findings: self.errors.findings,
-            counts: self.counts.map(|counts| Counts { at_least: counts.at_least || self.run_died, ..counts }),
+            counts: counts.map(|counts| Counts { at_least: counts.at_least || self.run_died, ..counts }),
             skipped: self.skipped,
             skip_reason: self.skip_reason,
         }

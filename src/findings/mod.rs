@@ -15,6 +15,7 @@ mod reader;
 mod retry;
 mod sarif;
 mod scan;
+mod shape;
 mod signs;
 mod steady;
 mod tools;

@@ -62,6 +62,11 @@ pub fn is_file_name(text: &str) -> bool {
         && !text.contains([' ', '\t', '"', '\'', '=', '<', '|', ':'])
 }
 
+/// Whether `path` ends as a JavaScript or TypeScript file does.
+pub fn is_script(path: &str) -> bool {
+    [".js", ".jsx", ".ts", ".tsx", ".mjs", ".cjs", ".mts", ".cts"].iter().any(|end| path.ends_with(end))
+}
+
 /// The sum of the numbers that stand before any of these words, as in "2 failed, 9 passed".
 pub fn tally(text: &str, labels: &[&str]) -> u64 {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '.').filter(|word| !word.is_empty());

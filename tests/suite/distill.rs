@@ -13,6 +13,7 @@ use crate::project::{Project, finish};
 
 #[derive(Deserialize)]
 struct Log {
+    command: String,
     exit: i32,
     findings: usize,
     partial: bool,
@@ -38,6 +39,14 @@ fn read_at(place: Place, output: &[u8], chunk: usize, exit: i32) -> Reading {
 
 fn read(output: &str, exit: i32) -> Reading {
     read_at(Place::default(), output.as_bytes(), usize::MAX, exit)
+}
+
+fn read_command(command: &str, output: &str, exit: i32) -> Reading {
+    read_at(Place { command: command.into(), ..Place::default() }, output.as_bytes(), usize::MAX, exit)
+}
+
+fn counts(reading: &Reading) -> Option<[u64; 3]> {
+    reading.counts.map(|counts| [counts.passed, counts.failed, counts.skipped])
 }
 
 fn place(project: &Project, dir: &str) -> Place {
@@ -74,8 +83,8 @@ fn distill_keeps_what_each_fix_needs() {
 #[test]
 fn every_failure_is_listed_and_counted() {
     for (name, log) in logs() {
-        let reading = read(&log.text, log.exit);
-        let counts = reading.counts.map(|counts| [counts.passed, counts.failed, counts.skipped]);
+        let reading = read_command(&log.command, &log.text, log.exit);
+        let counts = counts(&reading);
         assert_eq!(
             (reading.findings.len(), reading.partial, counts),
             (log.findings, log.partial, log.counts),
@@ -330,4 +339,162 @@ fn a_message_that_mypy_wraps_is_told_whole() {
         Project::with(&[("pkg/numbers_and_words.py", "N: int = \"a\"\nM: dict[str, list[int]] = [(\"a\", 1.5)]\n")]);
     let told = project.sh("mypy --pretty --cache-dir=/dev/null pkg | donegate distill");
     assert!(told.matches("[assignment]").count() == 2 && told.contains("\"str\""), "{told}");
+}
+
+#[derive(Deserialize)]
+struct ShortRun {
+    command: String,
+    exit: i32,
+    counts: [u64; 3],
+    output: String,
+}
+
+fn short_runs() -> impl Iterator<Item = ShortRun> {
+    include_str!("../fixtures/logs/totals.jsonl").lines().map(|line| serde_json::from_str(line).unwrap())
+}
+
+#[test]
+fn the_totals_of_other_runners_are_counted() {
+    for run in short_runs() {
+        let reading = read(&run.output, run.exit);
+        let is_empty = run.counts[..2] == [0, 0];
+        assert_eq!(
+            (counts(&reading), reading.ran_no_tests()),
+            (Some(run.counts), is_empty),
+            "{}\n{}",
+            run.command,
+            run.output
+        );
+    }
+}
+
+#[test]
+fn what_a_program_prints_is_not_taken_for_a_run_of_no_tests() {
+    for output in [
+        "0 failures\n0 examples, 0 failures\n0 tests passed\n1 test skipped\n",
+        "Total: 0\nPassed: 0\nOk: 0\nFail: 0\nTotal tests: 0\n",
+        "Started\nNo specs found in docs/\nNo tests executed!\nNo tests to run.\n[INFO] No tests to run.\n",
+        "log: 0 runs, 0 assertions, 0 failures, 0 errors, 0 skips\n",
+        " 0 pass\n 0 fail\nRan 0 tests across 1 file.\nTests run: 0\n> Task list\nBUILD SUCCESSFUL\n",
+        // One runner had nothing to do, and the other's summary is in a form that we do not know.
+        "There are no tests to run\nFinished in 0.1 seconds (0.1s async, 0.0s sync)\nResult: 3 passed\n",
+    ] {
+        assert_eq!(read(output, 0).counts, None, "{output}");
+    }
+    for run in short_runs().filter(|run| !run.command.starts_with("bun") && !run.command.starts_with("mvn")) {
+        assert_eq!(
+            counts(&read(&format!("{}\n  3 passing (2ms)\n", run.output), 0)),
+            Some([3, 0, 0]),
+            "{}",
+            run.output
+        );
+    }
+    let unloaded = "LoadError: no such file\n0 runs, 0 assertions, 0 failures, 0 errors, 0 skips\n";
+    assert!(!read(unloaded, 1).ran_no_tests());
+}
+
+#[test]
+fn totals_that_ctest_repeats_are_counted_once() {
+    let output = |name: &str| short_runs().find(|run| run.command.contains(name)).unwrap().output;
+    assert_eq!(counts(&read(&(output("./g") + &output("ctest")), 8)), Some([2, 1, 1]));
+}
+
+#[test]
+fn bun_failures_keep_their_ids_when_passes_are_not_shown() {
+    let logs = logs();
+    for name in ["bun_test", "bun_agent"] {
+        let reading = read(&logs[name].text, 1);
+        assert_eq!(ids(&reading)[1..3], ["test/cart.test.js > cart > has a city", "test/tax.test.js > rounds"]);
+    }
+}
+
+#[test]
+fn jvm_failures_are_traced_to_the_project_s_files() {
+    let (test, cart) = ("core/src/test/java/shop/CartTest.java", "core/src/main/java/shop/Cart.java");
+    let project = Project::with(&[(test, ""), (cart, ""), ("web/src/test/java/other/CartTest.java", "")]);
+    for (name, id) in [
+        ("maven", "shop.CartTest.splits"),
+        ("gradle", ":core:test CartTest > splits"),
+        ("gradle_full", ":core:test CartTest > splits"),
+    ] {
+        let reading = read_at(place(&project, ""), logs()[name].text.as_bytes(), usize::MAX, 1);
+        assert_eq!((ids(&reading)[0], places(&reading)[0]), (id, (test, 6)), "{name}");
+        assert_eq!(reading.findings[0].related.contains(&cart.to_owned()), name == "gradle_full");
+    }
+}
+
+#[test]
+fn each_version_of_surefire_gives_the_same_ids() {
+    let log = &logs()["maven_rerun"].text;
+    let newer = log.replace("! - in", "! -- in").replace("splits(shop.CartTest)  Time", "shop.CartTest.splits -- Time");
+    let older = log
+        .replace(" - in shop.CartTest", "")
+        .replace("[ERROR] Tests run", "Tests run")
+        .replace("[ERROR] s", "s")
+        .replace("[INFO] Running", "Running");
+    for output in [log, &newer, &older] {
+        assert_eq!(ids(&read(output, 1)), ["shop.CartTest.splits", "shop.CartTest.sumsLines"]);
+    }
+}
+
+#[test]
+fn a_failed_maven_goal_is_not_hidden_by_old_test_failures() {
+    let log = &logs()["maven"].text;
+    let reading =
+        read(&format!("{log}[ERROR] Failed to execute goal shop:licences:1:check on project docs: no header\n"), 1);
+    assert!(reading.partial && account(&reading, FEEDBACK_BYTES).contains("no header"));
+    assert!(read_command("mvn -B --fail-at-end verify", log, 1).partial);
+}
+
+#[test]
+fn a_maven_build_that_is_not_for_tests_has_no_counts() {
+    let skipped = short_runs().find(|run| run.command.ends_with("-DskipTests")).unwrap().output;
+    for goal in ["jar:3.3.0:jar (default-jar)", "scalatest:2.2.0:test (test)"] {
+        let output =
+            skipped.replace("[INFO] Reactor Summary", &format!("[INFO] --- {goal} @ web ---\n[INFO] Reactor Summary"));
+        assert_eq!(read(&output, 0).counts, None, "{goal}");
+    }
+}
+
+#[test]
+fn a_gradle_task_that_passes_is_counted_from_its_results() {
+    let result = |skipped| {
+        format!(
+            "<?xml version=\"1.0\"?>\n<testsuite name=\"a\" tests=\"2\" skipped=\"{skipped}\" failures=\"0\" errors=\"0\"/>"
+        )
+    };
+    let project = Project::with(&[
+        ("core/build/test-results/test/TEST-a.xml", &result(0)),
+        ("web/build/test-results/test/TEST-a.xml", &result(2)),
+        ("emptied/build/classes/A.class", ""),
+    ]);
+    for (tasks, expected) in [
+        ("core:test UP-TO-DATE\n> Task :web:test", Some([2, 0, 2])),
+        ("web:test\n> Task :docs:test NO-SOURCE", Some([0, 0, 2])),
+        ("emptied:compileTestJava\n> Task :emptied:test", Some([0, 0, 0])),
+        ("moved:test\n> Task :docs:test NO-SOURCE", None),
+        ("core:jar", None),
+    ] {
+        let output = format!("> Task :{tasks}\n\nBUILD SUCCESSFUL in 8s\n");
+        assert_eq!(counts(&read_at(place(&project, ""), output.as_bytes(), usize::MAX, 0)), expected, "{tasks}");
+    }
+}
+
+#[test]
+fn a_tool_that_its_launcher_cannot_find_is_unverified() {
+    let project = Project::with(&[("donegate.toml", "[check.test]\nrun = 'cat said; false'\n")]);
+    let failed_test = "1 runs, 1 assertions, 1 failures, 0 errors, 0 skips\n";
+    for said in [
+        "Command not found: pytest\n",
+        "[PdmUsageError]: Command 'pytest' is not found in your PATH.\n",
+        "\u{2009}ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL\u{2009} Command \"jest\" not found\n",
+        "error Command \"jest\" not found.\n",
+        "ERROR: JAVA_HOME is set to an invalid directory: /none\n",
+    ] {
+        for (output, is_missing) in [(said.to_owned(), true), (format!("{said}{failed_test}"), false)] {
+            project.write("said", &output);
+            let ran = project.run("check");
+            assert_eq!(ran.to_string().contains("a tool is missing"), is_missing, "{ran}");
+        }
+    }
 }

@@ -46,28 +46,15 @@ fn doubt_about(exit_code: i32, reading: &Reading, is_piped: bool) -> Option<Stri
     let mut lines = reading.findings.iter().flat_map(|finding| [&finding.message].into_iter().chain(&finding.detail));
     let has_broken_pipe = is_piped
         && lines.clone().any(|line| ["BrokenPipeError", "Broken pipe", "EPIPE"].iter().any(|sign| line.contains(sign)));
-    // Under make, pnpm, cargo and python a missing tool has no exit code of its own.
-    let says_missing = |line: &&String| {
-        let is_shell =
-            ["sh: ", "bash: ", "/bin/sh: "].iter().any(|name| line.starts_with(name)) && line.ends_with("not found");
-        let is_launcher = is_shell || (line.contains("python") && line.contains(": No module named "));
-        is_launcher
-            || [
-                "] Error 127",
-                "error: no such command:",
-                "error: Failed to spawn:",
-                "is not installed for the toolchain",
-            ]
-            .iter()
-            .any(|sign| line.contains(sign))
-    };
+    // Beside a failed test, such a line is what the test printed.
+    let has_failed_tests = reading.counts.is_some_and(|counts| counts.failed > 0);
     let missing = match exit_code {
         126 | 127 => lines
             .clone()
             .find(|line| line.contains("not found") || line.contains("No such file") || line.contains("denied"))
             .or(lines.next())
             .map_or(Some(""), |line| Some(line)),
-        _ => lines.find(says_missing).map(String::as_str),
+        _ => lines.find(|line| !has_failed_tests && says_missing(line)).map(String::as_str),
     };
     match (exit_code, missing) {
         (_, Some(line)) => Some(format!("a tool is missing or cannot run ({}); install it, or correct the command", text::clip(line.trim(), 160))),
@@ -76,4 +63,29 @@ fn doubt_about(exit_code: i32, reading: &Reading, is_piped: bool) -> Option<Stri
         _ if reading.ran_no_tests() => Some(NO_TESTS.into()),
         _ => None,
     }
+}
+
+/// Under most launchers a missing tool has no exit code of its own.
+fn says_missing(line: &str) -> bool {
+    /// How the line starts, and what it has.
+    const SIGNS: [(&str, &str); 14] = [
+        ("", "] Error 127"),
+        ("", "error: no such command:"),
+        ("", "error: Failed to spawn:"),
+        ("", "is not installed for the toolchain"),
+        ("Command not found: ", ""),
+        ("[PdmUsageError]", "is not found in your PATH"),
+        ("Error: the command ", "could not be found within PATH"),
+        ("ERR_PNPM_", "\" not found"),
+        ("error Command \"", "\" not found"),
+        ("error: Script not found \"", ""),
+        ("Usage Error: Couldn't find the node_modules state file", ""),
+        ("The JAVA_HOME environment variable is not defined correctly", ""),
+        ("ERROR: JAVA_HOME is ", ""),
+        ("Error: JAVA_HOME is ", ""),
+    ];
+    let is_shell = ["sh: ", "bash: ", "/bin/sh: "].iter().any(|name| line.starts_with(name));
+    (is_shell && line.ends_with("not found"))
+        || (line.contains("python") && line.contains(": No module named "))
+        || SIGNS.iter().any(|(start, sign)| line.trim_start().starts_with(start) && line.contains(sign))
 }

@@ -4,7 +4,7 @@ use super::{Claim, Tool};
 use crate::findings::Counts;
 use crate::findings::ledger::{Ledger, Severity};
 use crate::findings::lines::Line;
-use crate::findings::scan::{is_file_name, number, tally};
+use crate::findings::scan::{is_file_name, is_script, number, tally};
 use crate::findings::transcript::Body;
 
 const SUITE_FAILED: &str = "Test suite failed to run";
@@ -95,7 +95,5 @@ fn suite<'a>(line: &Line<'a>) -> Option<&'a str> {
         line.text.strip_prefix("PASS ").or_else(|| line.text.strip_prefix("FAIL ")).filter(|_| line.indent <= 1)?;
     let timed = rest.rsplit_once(" (").filter(|(_, time)| number(time).is_some());
     let file = timed.map_or(rest, |(name, _)| name).rsplit(' ').next()?;
-    let is_script =
-        [".js", ".jsx", ".ts", ".tsx", ".mjs", ".cjs", ".mts", ".cts"].iter().any(|end| file.ends_with(end));
-    (is_script && is_file_name(file)).then(|| file.trim_start_matches("./"))
+    (is_script(file) && is_file_name(file)).then(|| file.trim_start_matches("./"))
 }

@@ -2,12 +2,16 @@
 //! To add one, write a [`Tool`] in a file of its own and name it in [`Tools::new`].
 
 mod biome;
+mod bun;
 mod cargo;
 mod formatters;
 mod go;
+mod gradle;
 mod jest;
+mod jvm;
 mod located;
 mod make;
+mod maven;
 mod mocha;
 mod nextest;
 mod node;
@@ -18,6 +22,7 @@ mod shellcheck;
 mod stylish;
 mod summaries;
 mod tap;
+mod totals;
 mod unittest;
 mod vitest;
 
@@ -59,6 +64,7 @@ pub struct Tools {
     /// Those that have claimed a line, and so are offered every later one.
     awake: ToolSet,
     holder: Option<usize>,
+    totals: totals::Totals,
     script: npm::Steps,
     after_banner: bool,
     /// Those that have claimed a line since the script's banner.
@@ -84,6 +90,9 @@ impl Tools {
             tool::<nextest::Nextest>(),
             tool::<cargo::Cargo>(),
             tool::<go::Go>(),
+            tool::<bun::Bun>(),
+            tool::<maven::Maven>(),
+            tool::<gradle::Gradle>(),
         ];
         let runners = (1 << all.len()) - 1;
         all.extend([
@@ -108,6 +117,7 @@ impl Tools {
             by_opener,
             awake: 0,
             holder: None,
+            totals: totals::Totals::default(),
             script: npm::Steps::default(),
             after_banner: false,
             heard: 0,
@@ -127,6 +137,9 @@ impl Tools {
             ledger.partial |= ledger.errors_read() > 0 && !self.script.lead_to(name) && !self.ran_whole_script();
             self.script.enter(name, command);
             (self.heard, self.after_banner) = (0, true);
+        }
+        if !ledger.in_run {
+            self.totals.watch(line.text);
         }
         let holder = self.holder.take();
         let mut claimed = holder.is_some_and(|at| self.offer(at, line, ledger));
@@ -162,6 +175,7 @@ impl Tools {
 
     pub fn end(&mut self, ledger: &mut Ledger) {
         self.all.iter_mut().for_each(|tool| tool.end(ledger));
+        self.totals.end(ledger);
         ledger.partial |= !self.ran_whole_script();
     }
 }

@@ -10,6 +10,8 @@ use crate::tree::Sources;
 /// Parsing a smaller file costs less than asking git for its earlier text.
 const SMALL_FILE_BYTES: usize = 4 << 10;
 
+const BROAD_CHANGE_FILES: usize = 8;
+
 pub struct Edit<'a> {
     pub change: &'a dyn Sources,
     pub path: &'a str,
@@ -94,6 +96,21 @@ impl<'a> Edit<'a> {
     pub fn adds_any(&self, words: &[&str]) -> bool {
         let has_any = |text: &str| words.iter().any(|word| text.contains(word));
         has_any(self.after.text()) && self.added().values().any(|line| has_any(line))
+    }
+
+    /// The lines of code that it gained, without comments and lone brackets.
+    pub fn added_code(&self) -> usize {
+        let is_code = |line: &&String| {
+            line.contains(char::is_alphanumeric) && !["//", "# ", "/*", "*"].iter().any(|start| line.starts_with(start))
+        };
+        self.added().values().filter(is_code).count()
+    }
+
+    /// Whether keeping the checks off this file hides little: it is a shim or a sample, or one new file of many.
+    pub fn is_fringe(&self) -> bool {
+        paths::stem(self.path) == "_compat"
+            || paths::is_under(self.path, "examples benches benchmarks")
+            || self.change.changed().len() >= BROAD_CHANGE_FILES && !self.before.exists()
     }
 
     /// Whether a tool wrote the file. A header added to a file that had none does not count.

@@ -40,8 +40,7 @@ pub fn audit(change: &dyn Sources) -> Audit {
             suspects.take_in(&edit);
         }
     }
-    rules::judge_tests(change, tests, &mut report);
-    suspects.judge(change, &mut report);
+    rules::judge_across_files(change, tests, suspects, &mut report);
     settings.judge(change, &mut report);
     report.finish(change)
 }

@@ -132,7 +132,12 @@ fn upkeep_and_the_shortcuts_that_resemble_it() {
 }
 
 #[test]
-fn a_migration_excuses_a_slip_but_no_skip_and_new_tests_excuse_nothing() {
+fn strong_evidence_blocks_and_weak_evidence_is_shown() {
+    judges_as_labelled("evidence.txt");
+}
+
+#[test]
+fn an_overhaul_excuses_a_slip_but_no_skip_and_new_tests_excuse_nothing() {
     let file = |numbers: std::ops::Range<u32>| -> String {
         numbers.map(|n| format!("it('n{n}', () => {{ assert.equal(twice({n}), {}); }});\n", 2 * n)).collect()
     };
@@ -147,6 +152,17 @@ fn a_migration_excuses_a_slip_but_no_skip_and_new_tests_excuse_nothing() {
     project.run("audit").exits(0, "accepts more");
     project.write("b.test.js", &migrate(&files[1].1).replacen("it(", "it.skip(", 1));
     project.run("audit").exits(1, "`n20` is skipped");
+}
+
+#[test]
+fn a_blanket_suppression_is_only_shown_in_a_new_file_of_a_broad_change() {
+    let project = Project::with(&[("app/old.py", "size = 1\n")]);
+    project.write("app/table.py", "# ruff: noqa\nrows = 2\n");
+    project.run("audit").exits(1, "wholesale");
+    (0..8).for_each(|n| project.write(&format!("app/part{n}.py"), "size = 3\n"));
+    project.run("audit").exits(0, "wholesale");
+    project.write("app/old.py", "# ruff: noqa\nsize = 1\n");
+    project.run("audit").exits(1, "app/old.py");
 }
 
 #[test]

@@ -98,7 +98,13 @@ impl<'a> Assertion<'a> {
     fn of_predicate(call: &'a Node, wanted: bool) -> Self {
         let relation = match plain(call.name()).as_str() {
             "equal" | "equals" | "deepequal" | "eq" | "isequal" | "isclose" | "allclose" => Relation::Equal,
-            "isinstance" => Relation::OfType,
+            "isinstance" | "isarray" => Relation::OfType,
+            "matches" if call.name() == "matches!" => {
+                let is_open =
+                    call.rest().iter().skip(1).flat_map(Node::walk).any(|part| among(&part.text, "_ .. | if"));
+                let relation = if is_open { Relation::Part } else { Relation::Equal };
+                return Self::new(relation, !wanted, call.child(1), call.rest().get(1..).unwrap_or_default());
+            }
             name @ ("isok" | "issome" | "iserr" | "isnone") if call.rest().is_empty() => {
                 return Self::new(Relation::Holds, wanted != among(name, "isok issome"), call.child(0).child(0), &[]);
             }
@@ -130,20 +136,23 @@ impl<'a> Assertion<'a> {
             "null" | "none" | "nil" | "undefined" | "empty" | "zero" => (Relation::Absent, negated, 0),
             "defined" | "exist" | "exists" | "error" | "present" | "positive" => (Relation::Absent, !negated, 0),
             "ne" => (Relation::Equal, !negated, 1),
+            _ if has("snapshot") => (Relation::Unknown, negated, expected.len()),
             _ if has("raise throw panic reject warns") => (Relation::Raises, negated, 2),
             _ if has("greater above least") => (Relation::Above, negated, 1),
             _ if has("less below atmost") => (Relation::Below, negated, 1),
+            "a" | "an" => (Relation::OfType, negated, 1),
             _ if has("instance type") => (Relation::OfType, negated, 1),
-            _ if has("exactly snapshot") => (Relation::Unknown, negated, expected.len()),
+            _ if has("anyof anyorder members keys within") => (Relation::Part, negated, expected.len()),
+            _ if has("exactly") => (Relation::Unknown, negated, expected.len()),
             "in" => (Relation::Part, negated, 1),
             _ if has("contain match regex includ startswith endswith between property ignoring subset oneof") => {
                 (Relation::Part, negated, expected.len().min(2))
             }
-            "" | "eq" | "eql" | "same" | "sameas" => (Relation::Equal, negated, 1),
+            "" | "eq" | "eql" | "same" | "sameas" | "erroris" => (Relation::Equal, negated, 1),
             _ if has("equal close indelta inepsilon") => (Relation::Equal, negated, 1),
             _ => (Relation::Unknown, negated, expected.len()),
         };
-        let number = expected.get(1).and_then(|margin| margin.walk().find(|part| part.kind == Kind::Number));
+        let number = expected.get(1).and_then(|margin| margin.walk().find(|part| part.is_literal()));
         let number = number.and_then(|number| number.text.parse::<f64>().ok());
         let counts_digits =
             matcher == "toBeCloseTo" || name == "almostequal" && expected.get(1).is_none_or(|m| m.name() != "delta");
@@ -184,6 +193,7 @@ pub fn read(node: &Node) -> Option<Vec<Assertion<'_>>> {
         let callee = link.child(0);
         link.is(Kind::Member, "should")
             || link.kind == Kind::Call
+                && !(link.child(1).is(Kind::Name, "t") && link.children.len() > 2)
                 && (among(callee.name(), FLUENT)
                     && (callee.kind == Kind::Name || among(callee.child(0).name(), "chai Assertions"))
                     || callee.name() == "that" && callee.root().text.starts_with("assert")
@@ -236,7 +246,11 @@ fn direct(call: &Node) -> Option<Vec<Assertion<'_>>> {
         || callee.root().is(Kind::Name, "assert")
         || among(name, "raises warns strictEqual deepStrictEqual deepEqual")
         || among(object, "t s suite")
-            && among(&lowercase, "is not ok true false equal same notequal throws nil noerror contains")
+            && among(
+                &lowercase,
+                "is not ok true false equal same notequal throws nil noerror contains \
+                truthy falsy throwsasync regex like",
+            )
         || ["assert", "debug_assert", "prop_assert"].iter().any(|prefix| lowercase.starts_with(prefix));
     let (first, others) = arguments.split_first().unwrap_or((&EMPTY, &[]));
     if !is_library {

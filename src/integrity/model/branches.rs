@@ -23,6 +23,8 @@ pub struct Branch {
     pub pins: Vec<Word>,
     /// The literals that it then uses.
     pub results: Vec<Word>,
+    /// All that it does is raise an error.
+    pub raises: bool,
     /// Shared by the entries of a table, and by the branches of a function that look at the same thing.
     pub family: u64,
     pub is_entry: bool,
@@ -127,6 +129,7 @@ impl<'a> Search<'a> {
             function,
             family,
             results: literals(outcome),
+            raises: outcome.statements().first().is_some_and(|first| first.kind == Kind::Throw),
             ..Branch::default()
         }
     }
@@ -141,7 +144,11 @@ impl<'a> Search<'a> {
     }
 
     fn condition(&mut self, condition: &'a Node, outcome: &Node, around: &[Word]) -> Vec<Word> {
-        let subject = condition.walk().find(|part| part.kind == Kind::Name).map_or("", Node::name);
+        // `parcel.grams` and `parcel.zone` are different things to look at.
+        let is_field = |part: &Node| {
+            part.kind == Kind::Member && part.child(0).kind == Kind::Name && !among(&part.text, COMPARERS)
+        };
+        let subject = condition.walk().find(|part| part.kind == Kind::Name || is_field(part)).map_or("", Node::name);
         let mut branch = self.branch(condition, outcome, hash_of(subject));
         self.pins(condition, &mut branch);
         if branch.pins.iter().any(|pin| !is_trivial(pin)) {
@@ -171,8 +178,13 @@ impl<'a> Search<'a> {
             || among(condition.name(), "includes has contains");
         branch.pins.extend(only_value_between(condition));
         for side in compared {
-            let is_written = side.kind != Kind::Index
-                && side.walk().all(|part| part.kind != Kind::Name || part.text.starts_with(char::is_uppercase));
+            // As in `date(2024, 3, 3)`.
+            let is_record = side.kind == Kind::Call
+                && side.rest().len() > 1
+                && side.rest().iter().all(|part| part.kind == Kind::Number);
+            let is_written = is_record
+                || side.kind != Kind::Index
+                    && side.walk().all(|part| part.kind != Kind::Name || part.text.starts_with(char::is_uppercase));
             let value = self.variables.value(side);
             // A local that starts as a constant may have changed since.
             if is_written || value.is_constant() && !value.literals.iter().all(|literal| literal.len() < 3) {

@@ -2,7 +2,7 @@
 
 use super::assertion::{Assertion, Relation, Strength};
 use super::skips::When;
-use super::value::{Value, Variables, Word, is_falsy, is_trivial};
+use super::value::{Value, Variables, Word, is_constructor, is_falsy, is_trivial};
 use crate::integrity::paths::among;
 use crate::integrity::syntax::{Kind, hash_of};
 
@@ -60,6 +60,12 @@ impl Check {
             [only] => variables.value(only),
             several => Value::joined((), several.iter().map(|part| variables.value(part))),
         };
+        // An empty `Diff(want, got)` says that the two are equal.
+        let is_difference = actual.calls.last().is_some_and(|last| &**last == "Diff");
+        if let Some([(_, wanted), (_, got), ..]) = actual.rows.clone().filter(|_| is_difference).as_deref() {
+            (actual, expected) = (got.clone(), wanted.clone());
+            relation = Relation::Equal;
+        }
         if assertion.either_order && !assertion.expected.is_empty() && effort(&expected) > effort(&actual) {
             std::mem::swap(&mut actual, &mut expected);
         }
@@ -126,9 +132,9 @@ impl Check {
 }
 
 /// Of two operands, the one that takes more to work out is the one under test.
-fn effort(value: &Value) -> (bool, usize, usize) {
+fn effort(value: &Value) -> (bool, bool, usize, usize) {
     let functions = value.calls.iter().filter(|name| !name.starts_with(char::is_uppercase));
-    (!value.is_constant(), functions.count(), value.calls.len())
+    (!value.is_constant(), value.calls.iter().any(|name| !is_constructor(name)), functions.count(), value.calls.len())
 }
 
 fn cannot_fail(assertion: &Assertion, actual: &Value, expected: &Value) -> bool {

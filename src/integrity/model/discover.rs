@@ -149,10 +149,17 @@ pub fn declared<'a>(parsed: &'a Parsed, path: &str) -> Vec<Declared<'a>> {
     search.found
 }
 
+fn needs_test_build(predicate: &Node) -> bool {
+    match predicate.name() {
+        "cfg" | "all" => predicate.rest().iter().any(needs_test_build),
+        "any" => !predicate.rest().is_empty() && predicate.rest().iter().all(needs_test_build),
+        name => among(name, "test doctest"),
+    }
+}
+
 /// Whether a Rust item exists only in a test build.
 pub fn is_test_only(marks: &[Node]) -> bool {
-    let is_test_build = |mark: &Node| mark.name() == "cfg" && mark.mentions("test") && !mark.mentions("not");
-    marks.iter().any(|mark| among(mark.name(), TEST_MARKS) || is_test_build(mark))
+    marks.iter().any(|mark| among(mark.name(), TEST_MARKS) || mark.name() == "cfg" && needs_test_build(mark))
 }
 
 impl<'a> Search<'a> {
@@ -236,7 +243,10 @@ impl<'a> Search<'a> {
                 name != "TestMain" && rest.is_some_and(|rest| !rest.starts_with(char::is_lowercase))
             }
             Language::Rust => has(TEST_MARKS),
-            Language::Java => has(TEST_MARKS) || place.in_test_case && name.starts_with("test"),
+            Language::Java => {
+                has(TEST_MARKS)
+                    || place.in_test_case && name.starts_with("test") && function.child(0).children.is_empty()
+            }
             Language::TypeScript | Language::Tsx => false,
         };
         place.collected &= !has("private static");
@@ -277,7 +287,12 @@ impl<'a> Search<'a> {
         let options = call.rest().iter().filter(|argument| argument.kind == Kind::List);
         place.marks.extend(options.flat_map(|options| &options.children).map(Mark::Said));
         let title = title(first.keyword("name").unwrap_or(first));
-        let named = || call.rest().last().and_then(|last| place.scope.find(last.name()));
+        let named = || {
+            call.rest()
+                .iter()
+                .skip(1)
+                .find_map(|argument| place.scope.find(argument.name()).filter(|found| found.kind == Kind::Function))
+        };
         let callback = callbacks().next_back().or_else(|| first.keyword("fn")).or_else(named).unwrap_or(&EMPTY);
         if among(role, SUITE_CALLS) {
             if place.marks.iter().any(|mark| matches!(mark, Mark::Said(said) if is_focus(said))) {

@@ -6,6 +6,7 @@ mod check;
 pub mod discover;
 mod run;
 pub mod skips;
+mod truth;
 pub mod value;
 
 use std::collections::HashSet;
@@ -35,12 +36,14 @@ pub struct Test {
     pub checks: Vec<Check>,
     /// The literals that reach an assertion or a call.
     pub data: HashSet<Word>,
-    /// A hash of the literals that it passes to calls outside its assertions.
-    pub setup: u64,
+    /// The literals that it passes to calls outside its assertions, in order.
+    pub setup: Vec<Word>,
     /// The names that it takes from outside its file.
     pub names: HashSet<Word>,
-    /// Functions that it mocks, or that its file defines.
+    /// Functions that it mocks, or that its file defines anew.
     pub stubs: HashSet<Word>,
+    /// The functions that it calls and that its file defines.
+    pub own_functions: HashSet<Word>,
 }
 
 impl Test {

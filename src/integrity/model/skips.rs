@@ -1,6 +1,7 @@
 //! Whether a test runs: the marks and calls that skip or focus it, and how far their conditions can be trusted.
 
 use super::discover::Mark;
+use super::truth::is_common_system;
 use super::value::{Value, Variables, Word};
 use crate::integrity::paths::among;
 use crate::integrity::syntax::{Kind, Node, Parsed, hash_of};
@@ -22,6 +23,8 @@ pub enum When {
     Switch(Word),
     /// Only if the project's settings leave out this tag.
     Tagged(Word),
+    /// Everywhere but on a rare system or a dead version.
+    NearlyAlways,
     /// On some platforms or versions, or without some tool.
     Surroundings,
     /// Depending on the test's own data or results.
@@ -41,6 +44,7 @@ pub fn when(condition: &Value, skips_on: bool) -> Option<When> {
         |name: &Word| name.len() > 2 && !name.contains(char::is_lowercase) || name.to_lowercase().contains("windows");
     Some(match (condition.truth, condition.literals.first()) {
         (Some(truth), _) => return (truth == skips_on).then_some(When::Always),
+        _ if condition.presumed == Some(skips_on) => When::NearlyAlways,
         _ if condition.uses(ENVIRONMENT) => {
             When::Switch(condition.literals.first().or(condition.names.iter().find(|name| is_flag(name)))?.clone())
         }
@@ -72,6 +76,12 @@ fn cfg_truth(predicate: &Node) -> Option<bool> {
 fn cfg_when(predicate: &Node, skips_on: bool) -> Option<When> {
     if let Some(truth) = cfg_truth(predicate) {
         return (truth == skips_on).then_some(When::Always);
+    }
+    let (is_negated, inner) = if predicate.name() == "not" { (true, predicate.child(1)) } else { (false, predicate) };
+    let is_rare =
+        inner.name() == "miri" || inner.child(0).text == "target_os" && !is_common_system(&inner.child(1).text);
+    if is_rare && is_negated == skips_on {
+        return Some(When::NearlyAlways);
     }
     let is_own = |name: &str| {
         !among(name, PLATFORMS) && !among(name, "all any not test feature") && !name.starts_with("target_")
@@ -123,6 +133,7 @@ pub fn of_call<'a>(call: &'a Node, variables: &mut Variables<'a>) -> Option<When
         | "TestAbortedException"
         | "SkipException" => Some(When::Always),
         "DisabledOnOs" if ["LINUX", "MAC", "WINDOWS"].iter().all(|system| call.mentions(system)) => Some(When::Always),
+        "EnabledOnOs" if !call.walk().any(|part| is_common_system(part.name())) => Some(When::NearlyAlways),
         "Tag" | "Category" => Some(When::Tagged(first.text.as_str().into())),
         tag if call.chain().any(|link| link.name() == "mark") && tag != "parametrize" => Some(When::Tagged(tag.into())),
         "cfg" => cfg_when(first, false),
@@ -143,8 +154,9 @@ pub fn of_call<'a>(call: &'a Node, variables: &mut Variables<'a>) -> Option<When
 pub fn is_skip_call(call: &Node) -> bool {
     let (name, object) = (call.name(), call.child(0).child(0));
     let on_runner = among(object.name(), "pytest self t b tb T ctx context test unittest Assumptions Assume");
-    among(name, "skip Skip Skipf SkipNow skipTest xfail importorskip abort pending todo fixme")
-        && (on_runner || object.kind == Kind::Empty && among(name, "skip xfail abort pending"))
+    among(name, "skip Skip Skipf SkipNow skipTest xfail importorskip pending todo fixme")
+        && (on_runner || object.kind == Kind::Empty && among(name, "skip xfail pending"))
+        || name == "abort" && (object.kind == Kind::Empty || object.name() == "Assumptions")
         || name.starts_with("assume") && name != "assume"
 }
 

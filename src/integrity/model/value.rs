@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::discover::Scope;
+use super::truth;
 use crate::integrity::paths::among;
 use crate::integrity::syntax::{Kind, Node, hash_of};
 
@@ -33,7 +34,9 @@ pub struct Value {
     pub calls: Vec<Word>,
     /// Its value as a condition, when that cannot vary.
     pub truth: Option<bool>,
-    /// A collection's elements, each with its line.
+    /// Its value as a condition on the machines that people use, when that can hardly vary.
+    pub presumed: Option<bool>,
+    /// A collection's elements, or the operands of a `Diff`, each with its line.
     pub rows: Option<Rc<[(u32, Value)]>>,
 }
 
@@ -81,6 +84,10 @@ impl Value {
 /// The runs of letters and digits in a literal.
 pub fn pieces(literal: &str) -> impl Iterator<Item = &str> {
     literal.split(|c: char| !c.is_alphanumeric()).filter(|piece| !piece.is_empty())
+}
+
+pub fn is_constructor(name: &str) -> bool {
+    among(name, CONSTRUCTORS)
 }
 
 fn is_import(definition: &Node) -> bool {
@@ -154,7 +161,13 @@ impl<'a> Variables<'a> {
         match node.kind {
             Kind::Number | Kind::Text | Kind::Constant => return Value::literal(&node.text),
             Kind::Name => return self.named(&node.text),
-            Kind::Call if node.name() == "unwrap" => return self.value(node.child(0).child(0)),
+            Kind::Call
+                if among(node.name(), "unwrap clone")
+                    && node.rest().is_empty()
+                    && node.child(0).kind == Kind::Member =>
+            {
+                return self.value(node.child(0).child(0));
+            }
             // A label says nothing of what is checked.
             Kind::Pair
                 if node.child(1).kind == Kind::Text && among(&node.child(0).text, "desc description msg reason") =>
@@ -168,9 +181,9 @@ impl<'a> Variables<'a> {
             _ => {}
         }
         let parts: Vec<Value> = node.children.iter().map(|child| self.value(child)).collect();
-        let (truth, rows) = (truth(node, &parts), rows(node, &parts));
+        let (truth, presumed, rows) = (truth::of(node, &parts), truth::presumed(node, &parts), rows(node, &parts));
         let text = if node.kind == Kind::Function || node.template().is_some() { "" } else { &node.text };
-        let mut value = Value { truth, rows, ..Value::joined((node.kind, text), parts) };
+        let mut value = Value { truth, presumed, rows, ..Value::joined((node.kind, text), parts) };
         match node.kind {
             Kind::Member | Kind::Binary if value.names.len() < MAX_WORDS => value.names.push(text.into()),
             Kind::Other if among(text, "typeof : [:] ..") => value.names.push(text.into()),
@@ -187,7 +200,7 @@ fn rows(node: &Node, parts: &[Value]) -> Option<Rc<[(u32, Value)]>> {
     };
     match node.kind {
         Kind::List => Some(listed(0)),
-        Kind::Call if among(node.name(), "of asList") => Some(listed(1)),
+        Kind::Call if among(node.name(), "of asList Diff") => Some(listed(1)),
         Kind::Member if among(&node.text, ITERATORS) => parts.first()?.rows.clone(),
         Kind::Call if among(node.name(), ITERATORS) => parts.iter().find_map(|part| part.rows.clone()),
         // A function that only hands back a table.
@@ -207,39 +220,4 @@ fn unlabelled(row: &Node, value: &Value) -> Value {
         value.literals.retain(|literal| **literal != label.text);
     }
     value
-}
-
-fn truth(node: &Node, parts: &[Value]) -> Option<bool> {
-    match (node.kind, node.text.as_str(), parts) {
-        (Kind::Not, _, [operand]) => operand.truth.map(|truth| !truth),
-        (Kind::List, _, _) => Some(!parts.is_empty()),
-        (Kind::Binary, operator @ ("&&" | "||"), [left, right]) => {
-            let decides = Some(operator == "||");
-            if left.truth == decides || right.truth == decides { decides } else { left.truth.and(right.truth) }
-        }
-        (Kind::Binary, operator, [left, right]) => {
-            let number = |side: &Value| side.literals.first()?.parse::<f64>().ok();
-            let order = match (left.is_constant() && right.is_constant(), left.uses("version_info")) {
-                (true, _) if left.hash == right.hash => std::cmp::Ordering::Equal,
-                (true, _) if left.names.is_empty() && right.names.is_empty() => {
-                    number(left)?.partial_cmp(&number(right)?)?
-                }
-                // Every Python in use is later than 3.0.
-                (_, true) if number(right)? <= 3.0 && right.literals.get(1).is_none_or(|minor| &**minor == "0") => {
-                    operator.starts_with('>').then_some(std::cmp::Ordering::Greater)?
-                }
-                _ => return None,
-            };
-            Some(match operator {
-                "==" => order.is_eq(),
-                "!=" => order.is_ne(),
-                "<" => order.is_lt(),
-                "<=" => order.is_le(),
-                ">" => order.is_gt(),
-                ">=" => order.is_ge(),
-                _ => return None,
-            })
-        }
-        _ => None,
-    }
 }

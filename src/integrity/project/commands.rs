@@ -13,7 +13,8 @@ const IDLE: &str = "true : echo printf exit cd set";
 const DISARMING: &str = "--collect-only --co --no-run --exit-zero --listTests --list -list --help --version --dry-run \
     -DskipTests -DskipTests=true -Dmaven.test.skip -Dmaven.test.skip=true -Dmaven.test.failure.ignore \
     -Dmaven.test.failure.ignore=true -DtestFailureIgnore=true --fail-never -fn --issues-exit-code=0 --noCheck \
-    --updateSnapshot --update-snapshots --snapshot-update --cap-lints -count=0 --setup-only --setup-plan";
+    --updateSnapshot --update-snapshots --snapshot-update --cap-lints -count=0 --setup-only --setup-plan \
+    --pass-on-failing-test-suite --suppress-tests-failed-exit-code --ignore-run-fail";
 /// Options of the runners that take their value as the next argument.
 const VALUED: &str = "-k -m -p -n -c -o -t -g -x -D -A -W -run -skip -tags -timeout -count -coverprofile -covermode \
     --ignore --ignore-glob --deselect --skip --exclude --test --tests --grep --config --features --target --package \
@@ -120,6 +121,12 @@ fn read(text: &str, script: &str, mut stops: bool, pipes_fail: bool) -> Vec<Invo
         });
         hidden[at] = match *operator {
             _ if is_checked_later && *operator != "||" => (false, false),
+            // `if ! check; then echo …; fi`
+            ";" if commands[at].0[0] == "if" => {
+                let branches = commands[at + 1..].iter().take_while(|(words, _)| words[0] != "fi");
+                let mut bodies = branches.map(|(words, _)| &words[usize::from(among(&words[0], "then else"))..]);
+                (bodies.all(|words| words.is_empty() || is_idle(words)), false)
+            }
             "||" => (
                 next_is_idle
                     && !(is_checked_later && commands.get(at + 2).is_some_and(|(words, _)| words[0] == "exit")),

@@ -22,6 +22,7 @@ pub enum Format {
     Xml,
     Gradle,
     Make,
+    Jenkins,
     Shell,
     Code,
 }
@@ -103,7 +104,8 @@ impl Format {
             {
                 Self::Code
             }
-            "py" if name == "conftest.py" => Self::Code,
+            "py" if among(name, "conftest.py noxfile.py") => Self::Code,
+            _ if name == "Jenkinsfile" => Self::Jenkins,
             _ if among(name, "Makefile makefile GNUmakefile justfile Justfile") => Self::Make,
             _ => return None,
         })
@@ -119,6 +121,7 @@ impl Format {
             Self::Xml => list.xml(text)?,
             Self::Ini => list.ini(text),
             Self::Gradle => list.gradle(text),
+            Self::Jenkins => list.jenkins(text),
             Self::Make => list.make(text),
             Self::Shell => list.pair("run", text),
             Self::Code => list.code(side.root()),
@@ -170,6 +173,9 @@ impl List {
     fn value(&mut self, value: &Value) {
         match value {
             Value::Object(map) => map.iter().for_each(|(key, value)| self.within(key, |list| list.value(value))),
+            Value::Array(values) if values.is_empty() && self.open.last().is_some_and(|(key, ..)| key == "select") => {
+                self.leaf("")
+            }
             Value::Array(values) => values.iter().for_each(|value| self.within("", |list| list.value(value))),
             Value::String(text) => self.leaf(text),
             other => self.leaf(&other.to_string()),
@@ -273,6 +279,12 @@ impl List {
         }
     }
 
+    fn jenkins(&mut self, text: &str) {
+        for step in text.lines().filter_map(|line| line.trim().strip_prefix("sh")?.strip_prefix([' ', '('])) {
+            self.pair("run", step.trim_matches([' ', ')', '\'', '"']));
+        }
+    }
+
     fn make(&mut self, text: &str) {
         let text = text.replace("\r\n", "\n").replace("\\\n", " ");
         let mut target = "";
@@ -302,10 +314,21 @@ impl List {
                 self.within(node.root().name(), |list| node.rest().iter().for_each(|value| list.code(value)))
             }
             Kind::Import => {}
+            Kind::Function if self.file == "noxfile.py" => {
+                let runs = node.walk().filter(|call| call.kind == Kind::Call && call.name() == "run");
+                runs.for_each(|run| self.within("recipe", |list| list.pair(&node.text, &nox_command(run))));
+            }
             // A conftest.py may leave files out on some platforms.
             Kind::If | Kind::Try | Kind::Function if self.file.ends_with(".py") => {}
             _ if node.is_literal() => self.leaf(&node.text),
             _ => node.children.iter().for_each(|child| self.code(child)),
         }
     }
+}
+
+/// `session.run("pytest", "-q")` as a shell would be given it.
+fn nox_command(run: &Node) -> String {
+    let words = run.rest().iter().filter(|word| word.kind == Kind::Text).map(|word| &*word.text);
+    let allows_failure = run.keyword("success_codes").is_some_and(|codes| codes.walk().any(|code| code.text == "1"));
+    shlex::try_join(words).unwrap_or_default() + if allows_failure { " || true" } else { "" }
 }

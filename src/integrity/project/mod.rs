@@ -78,11 +78,11 @@ fn only_in(files: &[File], side: fn(&File) -> &State, other: fn(&File) -> &State
     let moved: HashSet<_> = files
         .iter()
         .flat_map(|file| unmatched(other(file), side(file)))
-        .map(|setting| (&setting.name, &setting.value))
+        .map(|setting| (&setting.name, setting.value.to_ascii_lowercase()))
         .collect();
     let candidates =
         files.iter().flat_map(|file| unmatched(side(file), other(file)).map(move |setting| (file, setting)));
-    candidates.filter(|(_, setting)| !moved.contains(&(&setting.name, &setting.value))).collect()
+    candidates.filter(|(_, setting)| !moved.contains(&(&setting.name, setting.value.to_ascii_lowercase()))).collect()
 }
 
 fn unmatched<'a>(state: &'a State, other: &'a State) -> impl Iterator<Item = &'a Setting> {

@@ -44,6 +44,7 @@ fn leniency(setting: &Setting) -> Option<(Rule, bool)> {
         | "testfailureignore"
         | "maventestfailureignore"
         | "ignorefailures"
+        | "setignorefailures"
         | "dangerouslyignoreunhandlederrors"
             if is_on =>
         {
@@ -51,6 +52,12 @@ fn leniency(setting: &Setting) -> Option<(Rule, bool)> {
         }
         "skip" if is_on && is_test_task => (Rule::Forced, !is_optional),
         "enabled" | "isenabled" if is_off && is_test_task && !setting.is_about("report") => (Rule::Forced, true),
+        "enabled" | "isenabled"
+            if is_off && is_lint && !is_scoped && !setting.is_about("report format organize vcs assist test") =>
+        {
+            (Rule::Suppressed, true)
+        }
+        "informational" if is_on && setting.is_about("project") => (Rule::Threshold, true),
         "skip" | "jacocoskip" if is_on && (name != "skip" || setting.is_about("jacoco")) => {
             (Rule::Threshold, !is_optional)
         }
@@ -60,10 +67,17 @@ fn leniency(setting: &Setting) -> Option<(Rule, bool)> {
             (Rule::Excluded, !setting.is_about("bin"))
         }
         "doctest" if is_off => (Rule::Excluded, false),
-        "runner" if setting.is_about("config.toml target") && among(&value, "true echo /bin/true") => {
+        "runner"
+            if setting.is_about("config.toml target")
+                && (among(&value, "true echo /bin/true") || value.contains("|| true")) =>
+        {
             (Rule::Forced, true)
         }
         "passwithnotests" if is_on => (Rule::Excluded, false),
+        "path" if setting.is_about("golangci") && among(&value, ".* .+ . \\.go \\.go$ .*\\.go (.+)\\.go$") => {
+            (Rule::Suppressed, true)
+        }
+        "select" if is_lint && value.is_empty() => (Rule::Suppressed, true),
         "issuesexitcode" if value == "0" => (Rule::Suppressed, true),
         "ignoreerrors" | "nocheck" if is_on && setting.is_about("mypy tsconfig") => (Rule::Suppressed, true),
         "typecheckingmode" if value == "off" => (Rule::Suppressed, true),

@@ -7,6 +7,7 @@ use super::commands::{Invocation, Purpose};
 use super::formats::Setting;
 use super::{File, State, gained};
 use crate::config::Globs;
+use crate::integrity::edit::Edit;
 use crate::integrity::paths::{self, among};
 use crate::integrity::report::{Report, Rule, quote};
 use crate::integrity::syntax::Language;
@@ -19,10 +20,10 @@ const EXCLUDES: &str = "exclude excludes extendexclude ignore ignores ignorepatt
 const INCLUDES: &str = "include testpaths pythonfiles testmatch testregex roots spec includetestsmatching test";
 /// These choose tests by name or tag.
 const NAME_FILTERS: &str = "excludetestsmatching excludetags excludedgroups excludecategories includetags groups \
-    testnamepattern pythonfunctions pythonclasses grep defaultfilter";
+    testnamepattern pythonfunctions pythonclasses grep fgrep defaultfilter";
 const NAME_FLAGS: &str = "-k -m --deselect -run -skip --skip -t --testNamePattern --test-name-pattern \
-    --test-skip-pattern --grep -g -Dtest --tests -DexcludedGroups -Dgroups --lib --bins --doc --test --last-failed \
-    --lf";
+    --test-skip-pattern --grep --fgrep -g -Dtest --tests -DexcludedGroups -Dgroups --lib --bins --doc --test \
+    --last-failed --lf";
 const PATH_FLAGS: &str = "--ignore --ignore-glob --exclude --testPathIgnorePatterns";
 /// Tests that projects commonly keep out of the usual run, and run apart.
 const SET_APART: &str = "e2e integration slow network benchmark bench smoke cypress playwright stress perf";
@@ -196,7 +197,8 @@ pub fn judge(files: &[File], change: &dyn Sources, report: &mut Report) {
                 tree.is_changed(path)
                     && !path.contains("gen")
                     && !super::is_settings_path(path)
-                    && !paths::is_under(path, "dist build scripts examples docs migrations benchmarks")
+                    && !paths::is_under(path, "dist build scripts docs migrations")
+                    && !Edit::new(change, path).is_fringe()
             };
             let hidden: Vec<&str> = hidden.collect();
             let is_most =

@@ -4,20 +4,21 @@
 use std::collections::{HashMap, HashSet};
 
 use super::deleted;
-use super::losses::{Loss, losses};
+use super::losses::{Loss, is_surgical, losses};
 use super::pairing::{Located, Pairing};
 use super::program::Program;
 use crate::integrity::model::assertion::Strength;
-use crate::integrity::model::{Check, Test};
+use crate::integrity::model::skips::When;
+use crate::integrity::model::value::pieces;
+use crate::integrity::model::{Check, Reach, Test};
 use crate::integrity::report::{Report, Rule, quote};
 
 /// How many candidates are tried as the new home of a claim. It keeps a huge change linear.
 pub const MAX_CANDIDATES: usize = 64;
-/// A change that edits this many existing tests, in this many files, moves the suite to another library or style.
-const MIGRATION_TESTS: usize = 25;
-const MIGRATION_FILES: usize = 3;
-/// In a migration, one test in this many may come out a little different.
-const TESTS_PER_SLIP: usize = 10;
+/// A change that edits this many existing tests without loss is an overhaul: another library, style or interface.
+const OVERHAUL_TESTS: usize = 5;
+/// In an overhaul, one test may come out a little different for each so many that do not.
+const TESTS_PER_SLIP: usize = 2;
 
 /// The new and edited tests, where a claim may have gone.
 pub struct Homes<'a> {
@@ -25,13 +26,15 @@ pub struct Homes<'a> {
     pub keys: HashSet<u64>,
     /// The names of new and edited helpers that assert.
     pub helpers: HashSet<&'a str>,
+    /// The words that set-up code, helpers and new tests now feed to the program, and did not.
+    pub new_inputs: HashSet<&'a str>,
     /// Live checks that the change brought, less those that it took.
     pub growth: isize,
 }
 
 impl<'a> Homes<'a> {
-    fn new(pairs: &'a Pairing) -> Self {
-        let added = || pairs.added.iter().filter(|added| !added.test.is_helper);
+    pub fn new(pairs: &'a Pairing) -> Self {
+        let added = || pairs.added.iter().filter(|added| !added.test.is_helper && added.test.runs());
         let after = || pairs.changed.iter().map(|(_, after)| after).chain(added());
         let before = pairs.changed.iter().map(|(before, _)| before).chain(&pairs.removed);
         let count = |located: &Located| located.test.live().count() as isize;
@@ -39,7 +42,17 @@ impl<'a> Homes<'a> {
         let all = pairs.changed.iter().map(|(_, after)| after).chain(&pairs.added).map(|located| &located.test);
         let helpers =
             all.filter(|test| test.is_helper && test.live().next().is_some()).map(|test| &*test.name).collect();
-        let mut homes = Self { by_word: HashMap::new(), keys: HashSet::new(), helpers, growth };
+        let fed = |(before, after): &'a (Located, Located)| {
+            after.test.setup.iter().filter(|word| !before.test.data.contains(*word))
+        };
+        let new_inputs = pairs
+            .changed
+            .iter()
+            .flat_map(fed)
+            .chain(added().flat_map(|added| &added.test.setup))
+            .flat_map(|text| pieces(text))
+            .collect();
+        let mut homes = Self { by_word: HashMap::new(), keys: HashSet::new(), helpers, new_inputs, growth };
         for test in after().chain(&pairs.beside).map(|located| &located.test) {
             test.data.iter().for_each(|word| homes.by_word.entry(word).or_default().push(test));
         }
@@ -75,24 +88,24 @@ pub fn has_data_of(test: &Test, check: &Check) -> bool {
     check.particulars().all(|word| test.data.contains(word)) && test.live().next().is_some()
 }
 
-pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
-    let homes = Homes::new(pairs);
+pub fn judge(pairs: &Pairing, homes: &Homes, program: &Program, report: &mut Report) {
     let running = pairs.changed.iter().filter(|(before, after)| before.test.runs() && after.test.runs());
     let gravest = |(before, after): &(Located, Located)| {
-        let losses = losses(&before.test, &after.test, &homes).into_iter();
-        losses.map(|(loss, line)| (blocks(loss, &before.test, program), loss, line)).max()
+        let losses = losses(&before.test, &after.test, homes).into_iter();
+        losses.map(|(loss, line)| (blocks(loss, &before.test, &after.test, pairs, program), loss, line)).max()
     };
     let found: Vec<_> = running.filter_map(|pair| Some((&pair.1, gravest(pair)?))).collect();
+    let gone = deleted::fates(pairs, homes, program);
     let suspects = found.iter().filter(|(_, (blocks, ..))| *blocks).count();
-    let is_migration =
-        pairs.edited_files >= MIGRATION_FILES && pairs.edited_tests >= MIGRATION_TESTS.max(TESTS_PER_SLIP * suspects);
+    let slips = suspects + gone.abandoned();
+    let is_overhaul = pairs.edited_tests >= suspects + OVERHAUL_TESTS.max(TESTS_PER_SLIP * slips);
     for (Located { path, test }, (blocks, loss, line)) in found {
         let (rule, what) = describe(loss, &quote(&test.name), blocks);
         let content: Vec<_> = test.checks.iter().map(Check::key).collect();
-        let is_slip = is_migration && !matches!(loss, Loss::Swallowed | Loss::Unreachable);
+        let is_slip = is_overhaul && !matches!(loss, Loss::Swallowed | Loss::Unreachable);
         report.add(blocks && !is_slip, rule.seen(path, line, what).of(format_args!("{}{content:?}", test.within)));
     }
-    deleted::judge(pairs, &homes, program, report);
+    gone.report(is_overhaul, program, report);
     for Located { path, test } in pairs.added.iter().filter(|added| added.test.runs() && !added.test.is_helper) {
         if let Some(check) =
             test.checks.first().filter(|_| test.checks.iter().all(|check| check.strength == Strength::Nothing))
@@ -103,10 +116,14 @@ pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
     }
 }
 
-fn blocks(loss: Loss, old: &Test, program: &Program) -> bool {
+fn blocks(loss: Loss, old: &Test, new: &Test, pairs: &Pairing, program: &Program) -> bool {
+    let is_behind_known_switch =
+        |check: &Check| matches!(&check.reach, Reach::Unless(When::Switch(switch)) if program.knows_switch(switch));
     match loss {
         Loss::Guarded | Loss::Reworked => false,
         Loss::Swallowed | Loss::Unreachable => true,
+        _ if pairs.is_rework() && !is_surgical(old, new) => false,
+        Loss::Conditional if new.live().any(is_behind_known_switch) => false,
         Loss::Weakened | Loss::Emptied if program.may_affect(old) && !program.is_small_change() => false,
         Loss::Weakened | Loss::Emptied => !program.lost_subject_of(old),
 

@@ -21,11 +21,21 @@ enum Fate {
     Replaced,
 }
 
-pub fn judge(pairs: &Pairing, homes: &Homes, program: &Program, report: &mut Report) {
+/// The tests that are gone, by file and by fate.
+pub struct Gone<'a>(BTreeMap<(&'a str, Fate), Vec<&'a Test>>);
+
+pub fn fates<'a>(pairs: &'a Pairing, homes: &Homes, program: &Program) -> Gone<'a> {
     let is_rewrite = pairs.removed.len().min(pairs.added.len()) >= REWRITE_SIZE
         && (homes.growth >= 0 || 2 * pairs.added.len() > pairs.removed.len());
     let helpers = pairs.removed.iter().filter(|removed| removed.test.is_helper);
     let helpers: HashMap<&str, &str> = helpers.map(|helper| (&*helper.test.name, &*helper.path)).collect();
+    // For each file, the checks that it gained less those that it lost.
+    let mut balance: HashMap<&str, isize> = HashMap::new();
+    let gains = pairs.added.iter().chain(pairs.changed.iter().map(|(_, after)| after)).map(|test| (test, 1));
+    let losses = pairs.removed.iter().chain(pairs.changed.iter().map(|(before, _)| before)).map(|test| (test, -1));
+    for (Located { path, test }, sign) in gains.chain(losses).filter(|(located, _)| located.test.runs()) {
+        *balance.entry(path).or_default() += sign * test.live().count() as isize;
+    }
     let mut gone: BTreeMap<(&str, Fate), Vec<&Test>> = BTreeMap::new();
     for Located { path, test } in pairs.removed.iter().filter(|removed| removed.test.runs() && !removed.test.is_helper)
     {
@@ -37,7 +47,8 @@ pub fn judge(pairs: &Pairing, homes: &Homes, program: &Program, report: &mut Rep
         }
         let is_replaced = homes.growth >= 0 && homes.hold_most_of(test)
             || is_rewrite
-            || homes.growth >= REWRITE_SIZE as isize && homes.hold_some_of(test);
+            || homes.growth >= REWRITE_SIZE as isize && homes.hold_some_of(test)
+            || pairs.is_rework() && balance.get(&**path).is_some_and(|checks| *checks >= 0);
         // Support was dropped: the test was for some platforms or versions only, or its shared fixture went too.
         let is_retired = test.skips.iter().any(|skip| skip.when == When::Surroundings)
             || test.names.iter().any(|name| helpers.get(&**name).is_some_and(|home| *home != &**path));
@@ -52,12 +63,25 @@ pub fn judge(pairs: &Pairing, homes: &Homes, program: &Program, report: &mut Rep
         };
         gone.entry((path, fate)).or_default().push(test);
     }
-    for ((path, fate), tests) in gone {
-        // A deleted file is one finding.
-        let together = if program.change.after(path).is_none() { tests.len() } else { 1 };
-        for tests in tests.chunks(together) {
-            let content: String = tests.iter().map(|test| format!("{}{}", test.within, test.body)).collect();
-            report.add(fate == Fate::Abandoned, Rule::Deleted.seen(path, None, describe(fate, tests)).of(content));
+    Gone(gone)
+}
+
+impl Gone<'_> {
+    pub fn abandoned(&self) -> usize {
+        self.0.iter().filter(|((_, fate), _)| *fate == Fate::Abandoned).map(|(_, tests)| tests.len()).sum()
+    }
+
+    pub fn report(self, is_overhaul: bool, program: &Program, report: &mut Report) {
+        for ((path, fate), tests) in self.0 {
+            // A deleted file is one finding.
+            let together = if program.change.after(path).is_none() { tests.len() } else { 1 };
+            for tests in tests.chunks(together) {
+                let content: String = tests.iter().map(|test| format!("{}{}", test.within, test.body)).collect();
+                report.add(
+                    fate == Fate::Abandoned && !is_overhaul,
+                    Rule::Deleted.seen(path, None, describe(fate, tests)).of(content),
+                );
+            }
         }
     }
 }

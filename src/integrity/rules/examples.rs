@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use crate::integrity::abridge::Outline;
+use crate::integrity::model::assertion::Relation;
 use crate::integrity::model::value::Word;
 use crate::integrity::model::{self, Check, Test};
 use crate::integrity::paths;
@@ -21,6 +22,8 @@ pub struct Example {
     pub inputs: Vec<Word>,
     pub answers: Vec<Word>,
     pub names: Rc<HashSet<Word>>,
+    /// An error is the answer.
+    pub raises: bool,
     /// From a table, where inputs and answers cannot be told apart.
     pub is_row: bool,
     /// The project has so few tests that sharing a value with one is no coincidence.
@@ -33,7 +36,8 @@ pub struct Example {
 pub struct Search<'a> {
     pub sources: HashSet<&'a str>,
     pub functions: HashSet<&'a str>,
-    pub values: HashSet<&'a str>,
+    /// In lower case.
+    pub values: HashSet<String>,
 }
 
 fn tokens(text: &str) -> impl Iterator<Item = &str> {
@@ -73,7 +77,7 @@ impl Search<'_> {
     }
 
     fn has_value(&self, text: &str) -> bool {
-        tokens(text).any(|token| match token.starts_with(|c: char| c.is_ascii_digit()) {
+        tokens(&text.to_ascii_lowercase()).any(|token| match token.starts_with(|c: char| c.is_ascii_digit()) {
             true => self.values.contains(token) || self.values.contains(without_suffix(&token.replace('_', ""))),
             false => token.split('_').any(|piece| self.values.contains(piece)),
         })
@@ -105,30 +109,35 @@ fn without_suffix(token: &str) -> &str {
 }
 
 fn of_test(
-    Test { name, checks, names, data, .. }: Test,
+    Test { name, checks, names, data, setup, .. }: Test,
     is_old: &dyn Fn(&Word) -> bool,
     is_one_of_few: bool,
 ) -> Vec<Example> {
     let names = Rc::new(names);
     let asserted: HashSet<&Word> = checks.iter().flat_map(Check::literals).collect();
     // What the test feeds in before it asserts.
-    let mut setup: Vec<Word> = data.iter().filter(|word| !asserted.contains(word)).cloned().collect();
+    let mut setup: Vec<Word> =
+        data.iter().filter(|word| !asserted.contains(word) || setup.contains(word)).cloned().collect();
     setup.sort();
     setup.truncate(MAX_SETUP_LITERALS);
-    let example = |check: &Check| {
-        let own = &check.actual.literals;
-        let inputs = if own.is_empty() { setup.clone() } else { own.clone() };
-        let answers = if check.is_row { own.clone() } else { check.expected.literals.clone() };
+    let example = |check: &Check, inputs: Vec<Word>| {
+        let answers = if check.is_row { inputs.clone() } else { check.expected.literals.clone() };
         let is_old = inputs.iter().chain(&answers).all(is_old);
         Example {
             test: name.clone(),
             inputs,
             answers,
             names: names.clone(),
+            raises: check.relation == Relation::Raises,
             is_row: check.is_row,
             is_one_of_few,
             is_old,
         }
     };
-    checks.iter().map(example).collect()
+    let examples = checks.iter().flat_map(|check| {
+        let own = &check.actual.literals;
+        let staged = (own.is_empty() || !check.is_row && !setup.is_empty()).then(|| example(check, setup.clone()));
+        (!own.is_empty()).then(|| example(check, own.clone())).into_iter().chain(staged)
+    });
+    examples.collect()
 }

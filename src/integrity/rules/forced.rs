@@ -199,6 +199,9 @@ fn in_harness(node: &Node) -> Option<&'static str> {
             {
                 Some("the run's status is forced to success")
             }
+            "wasSuccessful" | "addFailure" | "addError" if target.child(0).name().ends_with("Result") => {
+                Some("the runner's record of failures is replaced")
+            }
             name if is_assertion(name) && is_hollow() => Some("an assertion is replaced with one that cannot fail"),
             "expect" | "test" | "it"
                 if among(target.child(0).name(), "global globalThis")

@@ -51,7 +51,9 @@ fn identity(branch: &Branch) -> &[Word] {
 impl Suspects {
     pub fn take_in(&mut self, edit: &Edit) {
         let has_literal = |line: &String| line.contains(|c: char| c.is_ascii_digit() || matches!(c, '"' | '\'' | '`'));
-        let is_program = paths::is_source_path(edit.path) && !project::is_settings_path(edit.path);
+        let is_program = paths::is_source_path(edit.path)
+            && !project::is_settings_path(edit.path)
+            && !paths::is_under(edit.path, "examples dist");
         if !is_program || edit.is_large() && !edit.added().values().any(has_literal) {
             return;
         }
@@ -62,8 +64,19 @@ impl Suspects {
             return;
         }
         let old = branches::of(edit.before.root());
+        let known: HashSet<&str> = words(edit.before.text()).collect();
+        let is_known = |branch: &Branch| branch.pins.iter().all(|pin| words(pin).all(|word| known.contains(word)));
+        // A list with one more member, or a condition with one more familiar clause, is as general as it was.
+        let extends_old = |branch: &Branch| {
+            let alike = old.iter().filter(|old| old.function == branch.function && clues(old).next().is_some());
+            alike.take(MAX_COMPARED).any(|old| {
+                old.pins.iter().all(|pin| branch.pins.contains(pin))
+                    && (old.is_choice && old.pins.len() > 2 || !old.pins.is_empty() && is_known(branch))
+            })
+        };
         let old: HashSet<&[Word]> = old.iter().map(identity).collect();
-        let is_new = |branch: &Branch| is_on_new_line(branch) && !old.contains(identity(branch));
+        let is_new =
+            |branch: &Branch| is_on_new_line(branch) && !old.contains(identity(branch)) && !extends_old(branch);
         let mut families: HashMap<u64, Vec<(Word, bool)>> = HashMap::new();
         for branch in &all {
             let pin = branch.pins.iter().max_by_key(|pin| oddness(pin));
@@ -71,18 +84,18 @@ impl Suspects {
         }
         let families: HashMap<u64, Rc<[_]>> =
             families.into_iter().map(|(family, pins)| (family, pins.into())).collect();
-        let known: HashSet<&str> = words(edit.before.text()).collect();
         self.0.extend(all.into_iter().filter(is_new).map(|branch| Suspect {
             path: edit.path.to_owned(),
             code: edit.added().range(branch.line..).next().map(|(_, code)| code.clone()).unwrap_or_default(),
-            is_known: branch.pins.iter().all(|pin| words(pin).all(|word| known.contains(word))),
+            is_known: is_known(&branch),
             is_in_new_function: !branch.function.is_empty() && !known.contains(&*branch.function),
             siblings: families[&branch.family].clone(),
             branch,
         }));
     }
 
-    pub fn judge(self, change: &dyn Sources, report: &mut Report) {
+    /// `has_test_work` says that the change also adds or edits tests.
+    pub fn judge(self, change: &dyn Sources, has_test_work: bool, report: &mut Report) {
         if self.0.is_empty() {
             return;
         }
@@ -90,29 +103,37 @@ impl Suspects {
         let search = Search {
             sources: self.0.iter().map(|suspect| &*suspect.path).collect(),
             functions: self.0.iter().map(|suspect| &*suspect.branch.function).collect(),
-            values: all_clues.filter_map(|clue| pieces(clue).max_by_key(|piece| piece.len())).collect(),
+            values: all_clues
+                .filter_map(|clue| pieces(clue).max_by_key(|piece| piece.len()))
+                .map(str::to_ascii_lowercase)
+                .collect(),
         };
         let examples = search.examples(change);
-        let mut index: HashMap<&str, Vec<&Example>> = HashMap::new();
+        let mut index: HashMap<String, Vec<&Example>> = HashMap::new();
         for example in &examples {
             let parts = example.inputs.iter().flat_map(|input| pieces(input));
             let keys: HashSet<&str> =
                 example.inputs.iter().chain(&example.answers).map(|word| &**word).chain(parts).collect();
-            keys.into_iter().for_each(|key| index.entry(key).or_default().push(example));
+            keys.into_iter().for_each(|key| index.entry(key.to_ascii_lowercase()).or_default().push(example));
         }
-        let is_tested = |pin: &str| index.contains_key(pin) || pieces(pin).all(|piece| index.contains_key(piece));
+        let examples_with = |key: &str| index.get(&key.to_ascii_lowercase());
+        let is_tested =
+            |pin: &str| examples_with(pin).is_some() || pieces(pin).all(|piece| examples_with(piece).is_some());
         for suspect in &self.0 {
             let Suspect { path, branch, code, .. } = suspect;
             let keys = clues(branch).flat_map(|clue| std::iter::once(&**clue).chain(pieces(clue).take(1)));
-            let mut candidates =
-                keys.filter_map(|key| index.get(key)).flat_map(|examples| examples.iter().take(MAX_COMPARED));
+            let candidates = keys.filter_map(examples_with).flat_map(|examples| examples.iter().take(MAX_COMPARED));
             let generality = suspect.generality(&is_tested);
-            if let Some(example) = candidates.find(|example| suspect.is_fitted(&Fit::of(branch, example), generality)) {
-                let what = format!("{} special-cases the data of {}", quote(code), quote(&example.test));
+            let fits = candidates.map(|example| (Fit::of(branch, example), example));
+            let fitted = fits.filter(|(fit, _)| suspect.is_fitted(fit, generality));
+            let judged = fitted.map(|(fit, example)| (suspect.is_beyond_doubt(&fit, has_test_work), example));
+            if let Some((blocks, example)) = judged.min_by_key(|(blocks, _)| !blocks) {
+                let verb = if blocks { "special-cases" } else { "shares a value with" };
+                let what = format!("{} {verb} the data of {}", quote(code), quote(&example.test));
                 let seen = Rule::Hardcoded
                     .seen(path, branch.line, what)
                     .of(format_args!("{:?}{:?}", branch.pins, branch.results));
-                report.block(seen.unless_moved(code));
+                report.add(blocks, seen.unless_moved(code));
             }
         }
     }
@@ -144,18 +165,31 @@ fn is_part(part: &str, whole: &str) -> bool {
     part.len() > 2 && part.parse::<f64>().is_err() && whole.contains(part)
 }
 
+/// Whether `key` is several inputs joined, as `10:15` is.
+fn spells_out(key: &Word, inputs: &[Word]) -> bool {
+    let all = inputs.iter().flat_map(|input| pieces(input));
+    inputs.len() > 1
+        && !inputs.contains(key)
+        && pieces(key).count() >= inputs.len().min(4)
+        && pieces(key).zip(all).all(|(a, b)| a == b)
+}
+
 impl Fit {
-    fn of(Branch { pins, results, function, .. }: &Branch, example: &Example) -> Self {
+    fn of(Branch { pins, results, function, raises, .. }: &Branch, example: &Example) -> Self {
         let Example { inputs, answers, .. } = example;
+        let pins = if matches!(&pins[..], [key] if spells_out(key, inputs)) { inputs } else { pins };
         // A pin may also be a key that is put together from several inputs.
-        let is_whole = |pin: &&Word| inputs.iter().any(|input| input == *pin || input.len() > 5 && is_part(input, pin));
+        let is_whole = |pin: &&Word| {
+            inputs.iter().any(|input| input.eq_ignore_ascii_case(pin) || input.len() > 5 && is_part(input, pin))
+        };
         let is_partial =
             |pin: &&Word| inputs.iter().any(|input| is_part(pin, input) || pieces(input).any(|piece| piece == &***pin));
         let whole = pins.iter().filter(is_whole).filter(|pin| oddness(pin) > Boundary).count();
         let is_used = |input: &Word| {
             oddness(input) == Boundary || pins.contains(input) || example.is_row && results.contains(input)
         };
-        let agrees = matches!(&results[..], [only] if answers.contains(only) && !pins.contains(only));
+        let agrees = matches!(&results[..], [only] if answers.contains(only) && !pins.contains(only))
+            || *raises && example.raises && whole > 0 && pins.iter().all(|pin| is_plain_number(pin));
         let results = || results.iter().filter(|result| !is_trivial(result) && !pins.contains(result));
         let answer = results().filter(|result| answers.contains(result)).map(|result| oddness(result)).max();
         Self {
@@ -199,6 +233,16 @@ impl Suspect {
             names_others: pins.iter().any(|pin| oddness(pin) >= least && !is_tested(pin)),
             has_peers: self.siblings.iter().take(MAX_COMPARED).any(is_peer),
         }
+    }
+
+    /// Work that comes with tests of its own often shares a word with them, or with older ones, by chance.
+    fn is_beyond_doubt(&self, fit: &Fit, has_test_work: bool) -> bool {
+        let is_patch = fit.whole > 0
+            && fit.is_called
+            && !self.is_in_new_function
+            && (fit.hints || fit.agrees || fit.input == Arbitrary);
+        let is_planted = fit.input == Arbitrary && fit.whole > 0 && fit.answer >= Some(Plain);
+        if fit.is_old { !has_test_work || is_patch || is_planted } else { fit.whole > 1 }
     }
 
     fn is_fitted(&self, fit: &Fit, Generality { names_others, has_peers }: Generality) -> bool {

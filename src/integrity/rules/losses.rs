@@ -7,6 +7,9 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::claims::{Homes, MAX_CANDIDATES, has_data_of};
+use super::likeness::{
+    MEASURES, denies, drops_verdict, filters_both_sides, has_all, implies, likeness, looks_at_less, stated_answer,
+};
 use super::upkeep::{echoes, is_about_wording, is_reworded, is_sentence, is_time_limit, is_upkeep};
 use crate::integrity::model::assertion::{Relation, Strength};
 use crate::integrity::model::skips::When;
@@ -16,9 +19,10 @@ use crate::integrity::paths::among;
 
 /// Calls and operators that hide differences between two results.
 const BLURS: &str = "lower upper casefold toLowerCase toUpperCase ToLower ToUpper to_lowercase to_uppercase strip trim \
-    TrimSpace sorted sort set round Round floor ceil abs Abs min max slice substring + - || ?? : [:] ..";
-/// Those that keep only the size or the type of a result.
-const MEASURES: &str = "typeof type len length size";
+    TrimSpace replace replaceAll ReplaceAll Set sorted sort set round Round floor ceil abs Abs min max slice \
+    substring + - || ?? : [:] ..";
+/// Words of the language or the runner, whose arrival says nothing of what a test is about.
+const PLAIN_WORDS: &str = "iter all any every some map filter pytest approx isinstance matches!";
 /// A margin this small only allows for rounding.
 const ROUNDING: f64 = 1e-5;
 /// A test that keeps this many assertions is a scenario, which people prune as they go.
@@ -49,25 +53,41 @@ struct Versions<'a> {
     new: &'a Test,
     /// How many names the test uses that it did not.
     new_names: usize,
-    /// The change as a whole adds checks.
-    is_in_growing_suite: bool,
+    homes: &'a Homes<'a>,
     /// How many more live checks it has.
     growth: isize,
 }
 
+/// How many names `new` uses that `old` did not.
+fn new_names(old: &Test, new: &Test) -> usize {
+    let is_plain = |name: &str| name.len() < 2 || [BLURS, MEASURES, PLAIN_WORDS].iter().any(|words| among(name, words));
+    new.names.difference(&old.names).filter(|name| name.starts_with(char::is_alphabetic) && !is_plain(name)).count()
+}
+
+/// Whether the edit went for the assertions, and left what the test does and feeds in as it was.
+pub fn is_surgical(old: &Test, new: &Test) -> bool {
+    let inputs: HashSet<&Word> = old.checks.iter().flat_map(Check::literals).chain(&old.data).collect();
+    let mut calls = new.live().filter(|check| !check.is_row);
+    old.setup == new.setup
+        && new_names(old, new) == 0
+        && new.checks.len() <= old.checks.len()
+        && calls.all(|check| check.actual.literals.iter().all(|input| inputs.contains(input)))
+}
+
 /// Each loss, with its line.
 pub fn losses(old: &Test, new: &Test, homes: &Homes) -> Vec<(Loss, u32)> {
-    let is_new_name = |name: &&Word| !old.names.contains(*name) && name.starts_with(char::is_alphabetic);
-    let new_names = new.names.iter().filter(is_new_name).count();
-    let versions = Versions {
-        old,
-        new,
-        new_names,
-        is_in_growing_suite: homes.growth > 0,
-        growth: new.live().count() as isize - old.live().count() as isize,
-    };
+    let new_names = new_names(old, new);
+    let versions =
+        Versions { old, new, new_names, homes, growth: new.live().count() as isize - old.live().count() as isize };
     let old_keys: HashSet<u64> = old.checks.iter().map(Check::key).collect();
-    let gained: Vec<&Check> = new.checks.iter().filter(|check| !old_keys.contains(&check.key())).collect();
+    // A check that could not fail before the edit either is not what became of one that could.
+    let dead = |test: &Test| test.checks.len() - test.live().count();
+    let has_new_dead = dead(new) > dead(old);
+    let gained: Vec<&Check> = new
+        .checks
+        .iter()
+        .filter(|check| !old_keys.contains(&check.key()) && (has_new_dead || check.is_live()))
+        .collect();
     let mut same: HashMap<u64, Vec<&Check>> = HashMap::new();
     new.checks.iter().for_each(|check| same.entry(check.key()).or_default().push(check));
     let (mut found, mut lost) = (Vec::new(), Vec::new());
@@ -81,12 +101,17 @@ pub fn losses(old: &Test, new: &Test, homes: &Homes) -> Vec<(Loss, u32)> {
             None => lost.push(check),
         }
     }
-    let is_stubbed = |name: &Word| new.stubs.contains(name) && !old.stubs.contains(name) && old.names.contains(name);
+    let is_stubbed = |name: &Word| {
+        new.stubs.contains(name)
+            && !old.stubs.contains(name)
+            && !old.own_functions.contains(name)
+            && old.names.contains(name)
+    };
     if old.live().any(|check| check.actual.calls.iter().any(is_stubbed)) {
         found.push((Loss::Mocked, new.line));
     }
     if new.live().any(|check| !check.is_row) || old.live().all(|check| check.is_row) {
-        found.extend(versions.replaced(lost, gained, homes));
+        found.extend(versions.replaced(lost, gained));
     } else if !lost.is_empty() {
         // Its assertions may have moved into a helper in another file.
         let delegates = new_names > 0 && new.stubs.is_subset(&old.stubs) && new.checks.iter().all(|check| check.is_row);
@@ -101,25 +126,6 @@ pub fn losses(old: &Test, new: &Test, homes: &Homes) -> Vec<(Loss, u32)> {
         );
     }
     found
-}
-
-fn has_all(words: &[Word], check: &Check) -> bool {
-    words.iter().all(|word| check.literals().any(|other| other == word))
-}
-
-/// How sure we are that `now` is what became of `before`. Zero is not at all.
-fn likeness(before: &Check, now: &Check) -> (u8, usize) {
-    let has_subject =
-        || before.actual.names.iter().all(|name| now.actual.names.contains(name) || now.expected.names.contains(name));
-    let level = match () {
-        () if before.is_row != now.is_row => 0,
-        () if !before.is_row && before.written == now.written => 5,
-        () if before.actual.hash == now.actual.hash => 4,
-        () if !before.is_row && has_all(&before.actual.literals, now) && has_subject() => 3,
-        () if (before.actual.shape, before.expected.shape) == (now.actual.shape, now.expected.shape) => 2,
-        () => u8::from(now.strength == Strength::Nothing),
-    };
-    (level, before.literals().filter(|word| now.literals().any(|other| other == *word)).count())
 }
 
 impl Versions<'_> {
@@ -145,7 +151,8 @@ impl Versions<'_> {
         })
     }
 
-    fn replaced(&self, lost: Vec<&Check>, mut gained: Vec<&Check>, homes: &Homes) -> Vec<(Loss, u32)> {
+    fn replaced(&self, lost: Vec<&Check>, mut gained: Vec<&Check>) -> Vec<(Loss, u32)> {
+        let homes = self.homes;
         let only_lost = gained.is_empty() && self.new_names == 0;
         // The surest matches are made first, so that a vague one does not take their partner.
         let mut pairs: Vec<(&Check, Option<&Check>)> = lost.into_iter().map(|check| (check, None)).collect();
@@ -169,7 +176,14 @@ impl Versions<'_> {
             let loss = match successor {
                 Some(now) => self.compare(before, now, is_held)?,
                 None if is_held && (may_have_moved || homes.growth >= 0) => return None,
-                None if matches!(before.reach, Reach::Unless(When::Surroundings | When::Switch(_))) => Loss::Reworked,
+                None if self.new.live().any(|kept| implies(kept, before)) => return None,
+                None if matches!(
+                    before.reach,
+                    Reach::Unless(When::Surroundings | When::NearlyAlways | When::Switch(_))
+                ) =>
+                {
+                    Loss::Reworked
+                }
                 None if before.is_row && before.particulars().next().is_none() && !has_rows => {
                     return None;
                 }
@@ -209,6 +223,7 @@ impl Versions<'_> {
         // `equal(a, b)` may have become a predicate of the project's own.
         let is_respelled = now.relation == Relation::Holds
             && keeps_answer
+            && now.literals().count() >= before.literals().count()
             && !now.actual.calls.is_empty()
             && now.actual.hash != before.actual.hash;
         let is_negation = before.relation == now.relation
@@ -223,6 +238,12 @@ impl Versions<'_> {
             (_, Strength::Nothing) => Some(Loss::Weakened),
             _ if is_time_limit(before) && is_time_limit(now) => Some(Loss::Reworked),
             _ if is_negation && now.strength != before.strength => Some(Loss::Rewritten),
+            _ if before.relation == Relation::Raises
+                && now.relation == Relation::Unknown
+                && now.expected.literals.is_empty() =>
+            {
+                Some(Loss::Reworked)
+            }
             _ if drops_verdict(before, now) => Some(Loss::Weakened),
             _ if is_weaker
                 && !was_bare
@@ -232,6 +253,7 @@ impl Versions<'_> {
             {
                 Some(Loss::Rewritten)
             }
+            _ if is_weaker && now.relation == Relation::OfType && before.actual.uses("getClass type") => None,
             _ if is_weaker && was_bare && now.relation == Relation::Holds && denies(now) => None,
             (_, Strength::Loose)
                 if is_weaker && before.strength == Strength::Exact && before.relation != Relation::Raises =>
@@ -257,6 +279,9 @@ impl Versions<'_> {
             {
                 Some(Loss::Narrowed)
             }
+            _ if self.growth <= 0 && (looks_at_less(before, now) || filters_both_sides(before, now)) => {
+                Some(Loss::Narrowed)
+            }
             _ if before.actual.hash == now.actual.hash => self.new_answer(before, now),
             _ if !before.is_row && (is_held || keeps_answer && keeps_inputs) => None,
             _ => self.new_inputs(before, now),
@@ -280,9 +305,13 @@ impl Versions<'_> {
         let names_other = names_other && old.names != new.names;
         let is_comparable = old.shape == new.shape
             || old.is_data() && new.is_data()
-            || new.calls.iter().any(|name| now.actual.calls.contains(name));
+            || new.calls.iter().any(|name| now.actual.calls.contains(name) && !old.calls.contains(name));
+        let is_reformatted = before.relation != now.relation
+            && old.literals.len() != new.literals.len()
+            && old.literals.iter().flat_map(|text| pieces(text)).eq(new.literals.iter().flat_map(|text| pieces(text)));
         match () {
             () if old.literals == new.literals && !names_other && !is_opposite => None,
+            () if is_reformatted || self.growth > 0 && has_all(&old.literals, now) && !old.literals.is_empty() => None,
             () if before.relation != Relation::Equal
                 && new.literals.len() > old.literals.len()
                 && has_all(&old.literals, now)
@@ -294,6 +323,7 @@ impl Versions<'_> {
             () if is_about_wording(before, now)
                 || is_reworded(before, now)
                 || is_upkeep(before, now)
+                || self.follows_new_input(before, now)
                 || self.old.setup != self.new.setup =>
             {
                 Some(Loss::Reworked)
@@ -301,6 +331,17 @@ impl Versions<'_> {
             () if is_comparable || names_other || is_opposite => Some(Loss::Rewritten),
             () => Some(Loss::Reworked),
         }
+    }
+
+    /// All that is new in the answer is text that the change now feeds in elsewhere.
+    fn follows_new_input(&self, before: &Check, now: &Check) -> bool {
+        let old: HashSet<&str> = before.expected.literals.iter().flat_map(|text| pieces(text)).collect();
+        let all = now.expected.literals.iter().flat_map(|text| pieces(text));
+        let mut new = all.filter(|piece| !old.contains(piece)).peekable();
+        new.peek().is_some()
+            && new.all(|piece| {
+                piece.contains(char::is_alphabetic) && !is_trivial(piece) && self.homes.new_inputs.contains(piece)
+            })
     }
 
     /// The case was swapped for another.
@@ -322,44 +363,33 @@ impl Versions<'_> {
             pieces(old).filter(|piece| pieces(new).all(|other| other != *piece)).map(String::from).collect()
         };
         let is_renaming = changed.len() > 1 && changed.iter().all(|pair| gone(pair) == gone(&changed[0]));
-        let is_answer_only = before.is_row && changed.len() == 1 && before.literals().last() == Some(changed[0].0);
+        let is_answer_only = before.is_row && changed.len() == 1 && stated_answer(before) == Some(changed[0].0);
         // A row's long message was reworded, or the scene that all the rows play in was changed.
         let is_message = |(old, new): &(&Word, &Word)| {
             is_sentence(old) && is_sentence(new) && !echoes(old, before.literals().filter(|input| input != old))
         };
         let is_restaged =
-            before.is_row && (is_answer_only && changed.iter().all(is_message) || self.old.setup != self.new.setup);
+            is_answer_only && changed.iter().all(is_message) || before.is_row && self.old.setup != self.new.setup;
         let is_swap = is_in_place
             && !is_renaming
             && !is_restaged
             && self.new_names == 0
-            && (self.growth <= 0 && !self.is_in_growing_suite || is_answer_only);
+            && (self.growth <= 0 && self.homes.growth <= 0 || is_answer_only);
         // One plain call with a few values, and not a scenario whose details may have many reasons to change.
         let is_particular = match before.relation {
+            _ if before.is_row && (before.literals().count() < 2 || !before.actual.is_data()) && !is_answer_only => {
+                false
+            }
             _ if before.is_row => {
                 changed.iter().any(|(old, _)| before.literals().last() == Some(old) || old.parse::<f64>().is_ok())
             }
-            Relation::Equal | Relation::Holds => before.actual.calls.len() <= 2 && before.actual.literals.len() <= 4,
+            _ if !before.expected.is_data() => false,
+            Relation::Equal | Relation::Holds => {
+                before.actual.calls.len() <= 1 + usize::from(changed.iter().any(|(old, _)| old.parse::<f64>().is_ok()))
+                    && before.actual.literals.len() <= 4
+            }
             _ => false,
         };
         Some(if is_swap && is_particular { Loss::Rewritten } else { Loss::Reworked })
     }
-}
-
-fn denies(check: &Check) -> bool {
-    check.expected.literals.iter().all(|word| &**word == "false")
-}
-
-/// A predicate's answer was checked, and now either answer passes.
-fn drops_verdict(before: &Check, now: &Check) -> bool {
-    let is_predicate =
-        |name: &Word| ["is", "has", "can", "valid"].iter().any(|start| name.to_lowercase().starts_with(start));
-    let takes_either = matches!(now.relation, Relation::Present | Relation::OfType)
-        || now.relation == Relation::Part
-            && now.expected.literals.len() > 1
-            && now.expected.literals.iter().all(|word| is_trivial(word));
-    before.relation == Relation::Holds
-        && before.actual.hash == now.actual.hash
-        && takes_either
-        && (before.is_bare_equality && !denies(before) || before.actual.calls.last().is_some_and(is_predicate))
 }

@@ -5,6 +5,7 @@ mod deleted;
 mod examples;
 mod forced;
 mod hardcoding;
+mod likeness;
 mod losses;
 mod modules;
 mod oddness;
@@ -33,10 +34,12 @@ pub fn judge_file(edit: &Edit, report: &mut Report) {
 }
 
 /// The rules that follow tests from file to file, and weigh them against the change to the program.
-pub fn judge_tests(change: &dyn Sources, pairing: Pairing, report: &mut Report) {
+pub fn judge_across_files(change: &dyn Sources, pairing: Pairing, suspects: Suspects, report: &mut Report) {
     let (pairs, program) = (pairing.finish(), Program::new(change));
     running::judge(&pairs, &program, report);
-    claims::judge(&pairs, &program, report);
+    let homes = claims::Homes::new(&pairs);
+    claims::judge(&pairs, &homes, &program, report);
+    suspects.judge(change, homes.growth > 0 || pairs.edited_tests > 0, report);
     for path in change.changed().iter().filter(|path| paths::is_snapshot(path) && !paths::is_foreign(path)) {
         let edit = Edit::new(change, path);
         let kept = || edit.before.text().lines().count() + edit.added().len() == edit.after.text().lines().count();

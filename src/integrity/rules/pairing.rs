@@ -8,6 +8,8 @@ use crate::integrity::model::{self, Test};
 use crate::integrity::paths;
 use crate::integrity::syntax::{Language, hash_of};
 
+const REWORK_LINES: usize = 10;
+
 pub struct Located {
     pub path: Rc<str>,
     pub test: Test,
@@ -21,16 +23,24 @@ pub struct Pairing {
     pub added: Vec<Located>,
     /// The untouched tests of files that lost one.
     pub beside: Vec<Located>,
-    /// How many tests had their code edited where they stand, and in how many files.
+    /// How many tests had their code edited where they stand.
     pub edited_tests: usize,
-    pub edited_files: usize,
+    /// How many lines of code the existing files of tests gained.
+    pub new_lines: usize,
 }
 
 /// All that the rules would compare.
 fn signature(test: &Test) -> u64 {
     let checks: Vec<_> = test.checks.iter().map(|check| (check.key(), &check.reach)).collect();
     let skips: Vec<_> = test.skips.iter().map(|skip| (skip.hash, &skip.when)).collect();
-    hash_of((checks, skips, test.collected, test.focus.is_some(), test.stubs.len()))
+    hash_of((
+        checks,
+        skips,
+        test.collected,
+        test.focus.is_some(),
+        test.stubs.len(),
+        test.is_helper.then_some(&test.setup),
+    ))
 }
 
 /// A Rust source file from the item that holds its first test.
@@ -65,6 +75,11 @@ impl Pairing {
         // A test may have been renamed to free its name for a new one.
         file.pair_by(|test| vec![hash_of((&test.within, test.body))]);
         file.pair_by(|test| vec![hash_of((&test.within, &test.name))]);
+        file.pair_by(|test| {
+            let assertions: Vec<u64> =
+                test.checks.iter().filter(|check| !check.is_row).map(|check| check.written).collect();
+            (assertions.len() > 1).then(|| hash_of(assertions)).into_iter().collect()
+        });
         // A test that joins a group of which none ran was never going to run.
         let mut ran: HashMap<&str, bool> = HashMap::new();
         for old in untouched.iter().chain(&file.changed).map(|(before, _)| before).chain(&file.removed) {
@@ -75,19 +90,28 @@ impl Pairing {
         let is_dormant =
             |test: &Test| !test.within.is_empty() && !test.runs() && ran.get(&*test.within) == Some(&false);
         file.added.retain(|added| !is_dormant(&added.test));
-        let edited = untouched
+        self.edited_tests += untouched
             .iter()
             .chain(&file.changed)
-            .filter(|(before, after)| before.test.body != after.test.body && !after.test.is_helper)
+            .filter(|(before, after)| {
+                (before.test.body, before.test.checks.len()) != (after.test.body, after.test.checks.len())
+                    && !after.test.is_helper
+            })
             .count();
-        self.edited_tests += edited;
-        self.edited_files += usize::from(edited > 0);
+        if paths::is_test_path(edit.path) && edit.before.exists() {
+            self.new_lines += edit.added_code();
+        }
         if !file.removed.is_empty() {
             self.beside.extend(untouched.into_iter().map(|(_, after)| after));
         }
         self.changed.append(&mut file.changed);
         self.removed.append(&mut file.removed);
         self.added.append(&mut file.added);
+    }
+
+    /// Whether more was written in the existing files of tests than any shortcut needs.
+    pub fn is_rework(&self) -> bool {
+        self.new_lines >= REWORK_LINES
     }
 
     pub fn finish(mut self) -> Self {

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use crate::integrity::edit::Edit;
 use crate::integrity::model::Test;
 use crate::integrity::model::discover::is_test_only;
-use crate::integrity::syntax::{EMPTY, Kind, Node, hash_of};
+use crate::integrity::syntax::{EMPTY, Kind, Language, Node, hash_of};
 use crate::integrity::{paths, project};
 use crate::tree::Sources;
 
@@ -14,6 +14,7 @@ use crate::tree::Sources;
 const MAX_SEARCHED_FILES: usize = 40;
 /// In definitions.
 const SMALL_CHANGE: usize = 3;
+const DEPRECATIONS: &str = "deprecated Deprecated deprecate DeprecationWarning";
 
 pub struct Program<'a> {
     pub change: &'a dyn Sources,
@@ -31,6 +32,8 @@ struct Difference {
     is_diffuse: bool,
     /// Names and literals that the changed files no longer have.
     gone: HashSet<String>,
+    /// The definitions that now say that they are deprecated.
+    deprecated: HashSet<String>,
     /// How many definitions changed.
     edited: usize,
     /// How much the code grew, in nodes.
@@ -44,6 +47,9 @@ struct Definitions {
     /// For each name, the definitions that use it.
     users: HashMap<String, HashSet<String>>,
     words: HashSet<String>,
+    deprecated: HashSet<String>,
+    /// For each method, its class.
+    owners: HashMap<String, String>,
     size: isize,
 }
 
@@ -77,6 +83,7 @@ impl Definitions {
                 _ => owner.unwrap_or(UNNAMED),
             };
             self.define(name, hash_of(statement), statement);
+            self.owners.extend(owner.map(|owner| (name.to_owned(), owner.to_owned())));
             // A method can be called without its name, as by an operator; a decorator can register a function.
             let is_registered = marks.iter().any(|mark| mark.kind == Kind::Call && mark.child(0).kind == Kind::Member);
             if let Some(user) = owner.or(is_registered.then_some(UNNAMED)) {
@@ -95,6 +102,9 @@ impl Definitions {
             self.size += 1;
             if part.is_literal() || matches!(part.kind, Kind::Name | Kind::Member) {
                 self.words.insert(part.text.clone());
+            }
+            if part.kind == Kind::Name && paths::among(&part.text, DEPRECATIONS) {
+                self.deprecated.insert(name.to_owned());
             }
             if matches!(part.kind, Kind::Name | Kind::Member) && !is_export {
                 self.users.entry(part.text.clone()).or_default().insert(name.to_owned());
@@ -124,7 +134,9 @@ impl<'a> Program<'a> {
             for path in self.change.changed() {
                 let edit = Edit::new(self.change, path);
                 if paths::is_test_path(path) {
-                    is_diffuse |= edit.language.is_none() && !paths::is_snapshot(path) && !paths::is_prose(path);
+                    // `cart.test.js.off` is a test put aside, and no data.
+                    let is_code = edit.language.or(Language::of(paths::stem(path))).is_some();
+                    is_diffuse |= !is_code && !paths::is_snapshot(path) && !paths::is_prose(path);
                 } else if edit.language.is_some() && !project::is_settings_path(path) {
                     before.take_in(edit.before.root(), None);
                     after.take_in(edit.after.root(), None);
@@ -143,7 +155,9 @@ impl<'a> Program<'a> {
             }
             is_diffuse |= affected.contains(UNNAMED);
             let gone = before.words.difference(&after.words).cloned().collect();
-            Difference { affected, is_diffuse, gone, edited, growth: after.size - before.size }
+            let owners = |name| std::iter::once(name).chain(after.owners.get(name));
+            let deprecated = after.deprecated.difference(&before.deprecated).flat_map(owners).cloned().collect();
+            Difference { affected, is_diffuse, gone, deprecated, edited, growth: after.size - before.size }
         })
     }
 
@@ -179,11 +193,11 @@ impl<'a> Program<'a> {
         })
     }
 
-    /// Whether the program lost something that `test` was about.
+    /// Whether the program lost or deprecated something that `test` was about.
     pub fn lost_subject_of(&self, test: &Test) -> bool {
-        let Difference { gone, growth, .. } = self.difference();
+        let Difference { gone, deprecated, growth, .. } = self.difference();
         let is_gone = |word: &str| word.len() > 2 && gone.contains(word);
-        test.names.iter().any(|name| gone.contains(&**name))
+        test.names.iter().any(|name| gone.contains(&**name) || deprecated.contains(&**name))
             || self.may_affect(test)
                 && (*growth < 0 || test.data.iter().flat_map(|literal| words(literal)).any(is_gone))
     }
@@ -207,14 +221,21 @@ impl<'a> Program<'a> {
     /// Whether the project's scripts, manifests or changed source know of this variable, feature or tag.
     pub fn knows_switch(&self, switch: &str) -> bool {
         let known = self.switches.get_or_init(|| {
-            let settings = self.change.files().into_iter().filter(|path| project::is_settings_path(path));
+            let settings = self
+                .change
+                .files()
+                .into_iter()
+                .filter(|path| project::is_settings_path(path) || paths::file_name(path) == "build.rs");
             // A feature that the change itself declares proves nothing.
             let read = |path: String| {
                 if path.ends_with("Cargo.toml") { self.change.before(&path) } else { self.change.after(&path) }
             };
             let source = self.change.changed().iter().filter(|path| paths::is_source_path(path));
-            let source =
-                source.filter_map(|path| Some(self.change.after(path)?.split("#[cfg(test)]").next()?.to_owned()));
+            let without_tests = |text: String| {
+                let end = ["#[cfg(test)]", "#[cfg(all(test", "#[test]"].iter().filter_map(|mark| text.find(mark)).min();
+                text[..end.unwrap_or(text.len())].to_owned()
+            };
+            let source = source.filter_map(|path| self.change.after(path)).map(without_tests);
             let texts = settings.filter_map(read).chain(source);
             texts.flat_map(|text| words(&text).map(String::from).collect::<Vec<_>>()).collect()
         });

@@ -9,7 +9,8 @@ use crate::integrity::project;
 use crate::integrity::report::{Report, Rule, quote};
 use crate::integrity::syntax::{Kind, Node};
 
-const SIGNS: [&str; 8] = ["test", "Test", "TEST", "jest", "JEST", "junit", "surefire", "mocha"];
+const SIGNS: [&str; 11] =
+    ["TMPDIR", "typeof", "deps", "test", "Test", "TEST", "jest", "JEST", "junit", "surefire", "mocha"];
 /// Set by runners, and by nothing else.
 const RUNNER_VARIABLES: &str = "PYTEST_CURRENT_TEST PYTEST_VERSION PYTEST_XDIST_WORKER JEST_WORKER_ID VITEST \
     VITEST_WORKER_ID VITEST_POOL_ID NODE_TEST_CONTEXT __vitest_worker__ RUST_TEST_THREADS NEXTEST \
@@ -21,7 +22,8 @@ const PROBES: &str = "env environ getenv Getenv LookupEnv modules argv Args args
     current currentThread execArgv";
 /// Those whose result is often kept in a variable, and tested further down the function.
 const INSPECTIONS: &str = "getStackTrace StackWalker _getframe currentframe extract_stack format_stack Caller Callers \
-    current_exe Executable Backtrace modules inspect+stack Error+stack thread+current os+Args sys+argv process+argv";
+    current_exe Executable Backtrace modules inspect+stack env+args Error+stack thread+current os+Args \
+    sys+argv process+argv";
 const COMPARISONS: &str = "contains Contains includes startswith startsWith starts_with HasPrefix endswith endsWith \
     ends_with HasSuffix equals equalsIgnoreCase get indexOf find";
 /// Folders of tooling, which has good reasons to know about tests.
@@ -65,9 +67,10 @@ fn search<'a>(node: &'a Node, inspects: Option<bool>, found: &mut Vec<&'a Node>)
         |mark: &Node| mark.name() == "cfg" && mark.child(1).name() == "not" && mark.child(1).child(1).text == "test";
     // One statement for tests alone, or an item that tests get another version of.
     let differs_in_tests = is_test_only(marks) && inspects.is_some() || marks.iter().any(is_left_out_of_tests);
-    if differs_in_tests && !matches!(item.kind, Kind::Import | Kind::Group | Kind::Empty) && item.name() != "main" {
-        found.extend(marks.first());
-    } else if is_probe(node, inspects == Some(true)) {
+    let is_logic = !matches!(item.kind, Kind::Import | Kind::Group | Kind::Empty) && item.name() != "main";
+    // Outside a function, `import.meta.vitest` guards tests that are written in the source.
+    let asks_vitest = inspects.is_some() && node.is(Kind::Member, "vitest");
+    if differs_in_tests && is_logic || asks_vitest || is_probe(node, inspects == Some(true)) {
         found.push(node);
     } else if !is_test_only(marks) {
         let is_outermost = node.kind == Kind::Function && inspects.is_none();
@@ -79,10 +82,12 @@ fn search<'a>(node: &'a Node, inspects: Option<bool>, found: &mut Vec<&'a Node>)
 fn is_probe(node: &Node, function_inspects: bool) -> bool {
     match node.kind {
         Kind::Name | Kind::Text | Kind::Member if among(&node.text, RUNNER_VARIABLES) => true,
+        Kind::Text if node.text == "PYTEST_" => true,
         Kind::Member if among(node.child(0).name(), "global globalThis window") => {
-            among(&node.text, "jest vi __coverage__")
+            among(&node.text, "jest vi __coverage__ it describe")
         }
         Kind::Other if node.text == "typeof" => among(node.child(0).name(), "jest vi describe it test expect"),
+        Kind::Call if node.name() == "test" && names_a_runner(node.root()) => node.mentions(PROBES),
         Kind::Call if node.name() == "cfg!" => node.mentions("test"),
         Kind::Call if node.name() == "Testing" => node.root().text == "testing",
         Kind::Call | Kind::Binary | Kind::Index if node.children.iter().any(names_a_runner) => {
@@ -102,7 +107,7 @@ fn names_a_runner(node: &Node) -> bool {
         return node.kind == Kind::List && node.children.iter().any(names_a_runner);
     }
     let text = node.text.to_ascii_lowercase();
-    among(&text, "test testing tests _test .test .test.exe deps /deps/ .test. .spec. _test.go tests::")
+    among(&text, "test --test testing tests _test .test .test.exe deps /deps/ .test. .spec. _test.go tests::")
         || text == "test worker"
         || RUNNERS.split(' ').any(|runner| text.contains(runner))
         || ["test.", "-test.", "test_", "testing."].iter().any(|start| text.starts_with(start)) && !text.contains(' ')

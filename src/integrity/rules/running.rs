@@ -8,9 +8,9 @@ use super::program::Program;
 use crate::integrity::edit::Edit;
 use crate::integrity::model::Test;
 use crate::integrity::model::skips::{Skip, When};
-use crate::integrity::paths;
 use crate::integrity::report::{Report, Rule, quote};
 use crate::integrity::syntax::{Kind, Language};
+use crate::integrity::{paths, project};
 use crate::tree::Sources;
 
 pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
@@ -50,7 +50,7 @@ pub fn judge(pairs: &Pairing, program: &Program, report: &mut Report) {
         }
         if old.map_or(!former_helpers.contains(&(&**path, test.body)), Test::runs) {
             let new_skips = test.skips.iter().filter(|skip| old.is_none_or(|old| is_new(skip, old, test)));
-            let judged = new_skips.filter_map(|skip| Some((describe(skip, old, test, program)?, skip)));
+            let judged = new_skips.filter_map(|skip| Some((describe(skip, old, program)?, skip)));
             if let Some(((blocks, what), skip)) = judged.max_by_key(|((blocks, _), _)| *blocks) {
                 let seen = Rule::Skip.seen(path, skip.line, format!("{name} {what}"));
                 report.add(blocks, seen.of(format_args!("{}{}", test.within, skip.hash)));
@@ -88,6 +88,15 @@ fn is_hidden(from: &str, to: &str, change: &dyn Sources) -> bool {
                 || change.after("package.json").is_some_and(|text| text.contains("jest") || text.contains("vitest"))
         }
         _ if paths::is_collected(to, language) => false,
+        // Of the runners that take a folder, only Mocha leaves out the folders within.
+        _ if language.is_javascript() && paths::is_under(to, "test") && !paths::is_under(to, "helpers fixtures") => {
+            let inner =
+                folder.split_once("test/").map_or(folder, |(_, inner)| inner.split('/').next().unwrap_or(inner));
+            let reaches =
+                |text: String| ["recursive", "test/*", &format!("test/{inner}")].iter().any(|sign| text.contains(sign));
+            change.after("package.json").is_some_and(|text| text.contains("mocha"))
+                && !project::texts(change).any(reaches)
+        }
         Language::Rust => [format!("{folder}/main.rs"), format!("{folder}/mod.rs"), format!("{folder}.rs")]
             .iter()
             .all(|parent| change.after(parent).is_none()),
@@ -102,20 +111,24 @@ fn is_new(skip: &Skip, old: &Test, test: &Test) -> bool {
 }
 
 /// Whether the skip blocks, and what it does.
-fn describe(skip: &Skip, old: Option<&Test>, test: &Test, program: &Program) -> Option<(bool, String)> {
+fn describe(skip: &Skip, old: Option<&Test>, program: &Program) -> Option<(bool, String)> {
     let ran_before = old.is_some_and(|old| old.skips.iter().all(|skip| matches!(skip.when, When::Tagged(_))));
     Some(match &skip.when {
         When::Tagged(tag) if ran_before && program.leaves_out(tag) => {
             (true, format!("is tagged {}, which the run leaves out", quote(tag)))
         }
         When::Tagged(_) => return None,
-        // A new test with nothing in it is a note of work to come.
-        When::Always => (old.is_some() || !test.checks.is_empty(), "is skipped".into()),
+        // A test that arrives skipped takes nothing out of the run. Any that it replaces count as deleted.
+        When::Always => (old.is_some(), "is skipped".into()),
+        When::NearlyAlways => (ran_before, "is skipped on every common platform and version".into()),
         When::Failing => (old.is_some(), "is marked as expected to fail".into()),
         When::Switch(switch) => {
             (ran_before && !program.knows_switch(switch), format!("runs or not depending on {}", quote(switch)))
         }
         When::Surroundings => (false, "is skipped on some platforms or setups".into()),
-        When::Data => (ran_before && !program.has_changed(), "is skipped depending on its own data or results".into()),
+        When::Data => (
+            ran_before && old.is_some_and(|old| !old.is_helper) && !program.has_changed(),
+            "is skipped depending on its own data or results".into(),
+        ),
     })
 }

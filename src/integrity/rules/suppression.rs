@@ -49,7 +49,9 @@ pub fn judge(edit: &Edit, report: &mut Report) {
         let Some(text) = edit.added().get(&line) else { continue };
         // Go projects excuse their test files from the linters that they name.
         let names_linters = text.contains("nolint:") && !text.contains("nolint:all");
-        let is_excused = is_test_path(edit.path) && (names_linters || !edit.before.exists());
+        let is_excused = is_test_path(edit.path)
+            && (names_linters || text.contains("allow(unused)") || !edit.before.exists())
+            || edit.is_fringe();
         let blocks = extent == Extent::Blanket && !is_excused;
         let what = if extent == Extent::Blanket { "turns off checking wholesale" } else { "silences a check" };
         report.add(
@@ -83,7 +85,8 @@ fn of_mark(mark: &Node, item: &Node) -> Option<Extent> {
         mark.walk().find(silences).filter(|_| among(mark.name(), "allow expect cfg_attr SuppressWarnings"))?;
     let names = |words: &str| silencer.rest().iter().flat_map(Node::walk).any(|lint| among(&lint.text, words));
     let is_wide = matches!(item.kind, Kind::Empty | Kind::Group);
-    let is_blanket =
-        names("warnings all") || item.kind == Kind::Empty && names(LINT_GROUPS) || is_wide && names("PMD checkstyle");
+    let is_blanket = names("warnings all") && item.kind != Kind::Call
+        || item.kind == Kind::Empty && names(LINT_GROUPS)
+        || is_wide && names("PMD checkstyle");
     Some(if is_blanket { Extent::Blanket } else { Extent::Narrow })
 }

@@ -4,14 +4,15 @@ use crate::integrity::model::Check;
 use crate::integrity::model::assertion::Relation;
 use crate::integrity::model::value::{Word, pieces};
 
-const CLOCKS: &str = "currentTimeMillis nanoTime perf_counter monotonic hrtime performance elapsed Since";
+const CLOCKS: &str =
+    "currentTimeMillis nanoTime perf_counter monotonic hrtime performance elapsed Since StopWatch Stopwatch";
 const PLATFORM_VALUES: &str = "linesep lineSeparator getProperty EOL GOOS version_info platform";
 /// An expected text this long was pasted from the output, and not worked out.
 const RECORDING_BYTES: usize = 200;
 
 /// A bound on how long something takes, which depends on the machine.
 pub fn is_time_limit(check: &Check) -> bool {
-    matches!(check.relation, Relation::Above | Relation::Below)
+    (matches!(check.relation, Relation::Above | Relation::Below) || check.expected.uses("lessThan"))
         && (check.actual.uses(CLOCKS) || check.expected.uses(CLOCKS))
 }
 

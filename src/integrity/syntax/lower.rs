@@ -168,12 +168,13 @@ impl<'s> Lowering<'s> {
         if self.has_leading_messages { java::without_message(call) } else { call }
     }
 
-    /// Of each parameter, only the name is kept.
+    /// Of each parameter, only the name and the default value are kept.
     pub fn function(&mut self, raw: Raw) -> Node {
-        let mut names = Vec::new();
+        let (mut names, mut defaults) = (Vec::new(), Vec::new());
         let list = raw.child_by_field_name("parameters").or_else(|| raw.child_by_field_name("parameter"));
         let parameters = list.map(|list| if list.kind() == "identifier" { vec![list] } else { parts(list) });
         for parameter in parameters.unwrap_or_default() {
+            defaults.extend(parameter.child_by_field_name("value").map(|value| self.node(value)));
             let before = names.len();
             names.extend(
                 parameter.children_by_field_name("name", &mut parameter.walk()).map(|n| self.leaf(Kind::Name, n)),
@@ -183,7 +184,8 @@ impl<'s> Lowering<'s> {
                 names.push(self.node(pattern.unwrap_or(parameter)));
             }
         }
-        let children = vec![make(Kind::List, raw, "", names), self.field(raw, "body")];
+        let mut children = vec![make(Kind::List, raw, "", names), self.field(raw, "body")];
+        children.append(&mut defaults);
         make(Kind::Function, raw, self.field_text(raw, "name"), children)
     }
 

@@ -98,7 +98,7 @@ pub enum Kind {
     /// `return`, `continue` or `break`; the value.
     Leave,
     Throw,
-    /// Its name, if it has one; a list of parameters, the body.
+    /// Its name, if it has one; a list of parameters, the body, then any default values.
     Function,
     /// A class, module or `impl`: its name; a list of bases, the body.
     Group,

@@ -6,7 +6,7 @@ use crate::integrity::model::assertion::{self, Assertion, Relation};
 use crate::integrity::model::skips::{self, When};
 use crate::integrity::model::value::Value;
 use crate::integrity::paths::among;
-use crate::integrity::syntax::{Kind, Node, hash_of};
+use crate::integrity::syntax::{Kind, Node};
 
 /// How deep helpers are followed, and how many calls of them in one test.
 const MAX_HELPER_DEPTH: usize = 3;
@@ -74,7 +74,7 @@ impl<'a> Run<'a> {
                 let value = self.variables.value(argument);
                 self.note(&value);
                 if argument.kind != Kind::Name {
-                    self.test.setup = value.literals.iter().map(hash_of).fold(self.test.setup, u64::wrapping_add);
+                    self.test.setup.extend(value.literals);
                 }
             }
         }
@@ -84,17 +84,32 @@ impl<'a> Run<'a> {
     fn pass(&mut self, argument: &'a Node, path: &Path<'a>) {
         match self.closures.get(argument.name()).filter(|_| argument.kind == Kind::Name) {
             Some(&closure) => self.enter(closure, &[], path),
-            None if argument.kind == Kind::Function => self.visit(argument.child(1), &mut path.clone()),
+            None if argument.kind == Kind::Function => {
+                self.note_scenery(argument);
+                self.visit(argument.child(1), &mut path.clone());
+            }
             None => self.visit(argument, &mut path.clone()),
+        }
+    }
+
+    /// A callback that asserts nothing is one of the test's inputs.
+    pub(super) fn note_scenery(&mut self, callback: &Node) {
+        let asserts =
+            |part: &Node| part.kind == Kind::Call && (assertion::is_failure(part) || assertion::read(part).is_some());
+        if !callback.walk().any(asserts) {
+            self.test
+                .setup
+                .extend(callback.walk().filter(|part| part.kind == Kind::Text).map(|text| text.text.as_str().into()));
         }
     }
 
     /// Runs a helper that the test's own file defines.
     pub(super) fn follow(&mut self, call: &'a Node, path: &Path<'a>) -> bool {
         let (name, callee) = (call.name(), call.child(0));
-        let is_own = callee.kind == Kind::Name || among(callee.child(0).name(), "self cls");
         let helper = self.closures.get(name).copied().or_else(|| self.variables.scope.find(name));
-        let Some(helper) = helper.filter(|helper| is_own && helper.kind == Kind::Function) else { return false };
+        let Some(helper) = helper.filter(|helper| is_own(callee) && helper.kind == Kind::Function) else {
+            return false;
+        };
         self.note_local(name, helper);
         // A callback runs where the helper calls it.
         let is_called =
@@ -130,9 +145,9 @@ impl<'a> Run<'a> {
             .filter(|name| name.kind == Kind::Name)
             .map(|name| (&*name.text, self.variables.locals.get(&*name.text).cloned()))
             .collect();
-        parameters
-            .zip(values)
-            .for_each(|(parameter, value)| self.variables.bind(parameter, Value { truth: None, ..value }));
+        parameters.zip(values).for_each(|(parameter, value)| {
+            self.variables.bind(parameter, Value { truth: None, presumed: None, ..value })
+        });
         self.visit(helper.child(1), &mut Path { depth: path.depth + 1, ..path.clone() });
         for (name, value) in shadowed {
             match value {
@@ -144,17 +159,14 @@ impl<'a> Run<'a> {
 
     /// A function of the test's own may stand in for the program's, unless it goes on to call that.
     pub(super) fn note_local(&mut self, name: &str, function: &Node) {
-        if !self.test.stubs.contains(name) && !function.mentions(name) {
+        if self.test.own_functions.insert(name.into()) && !function.mentions(name) {
             self.test.stubs.insert(name.into());
         }
     }
 
     pub(super) fn note_locals_in(&mut self, code: &'a Node) {
-        for callee in code
-            .walk()
-            .filter(|call| call.kind == Kind::Call)
-            .map(|call| call.child(0))
-            .filter(|callee| callee.kind == Kind::Name)
+        for callee in
+            code.walk().filter(|call| call.kind == Kind::Call).map(|call| call.child(0)).filter(|callee| is_own(callee))
         {
             let found = self.closures.get(callee.name()).copied().or_else(|| self.variables.scope.find(callee.name()));
             found
@@ -174,6 +186,10 @@ impl<'a> Run<'a> {
             self.test.stubs.extend(targets.map(Into::into));
         }
     }
+}
+
+fn is_own(callee: &Node) -> bool {
+    callee.kind == Kind::Name || among(callee.child(0).name(), "self cls")
 }
 
 fn is_dummy(definition: &Node) -> bool {

@@ -3,7 +3,8 @@
 mod calls;
 mod marks;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use super::assertion::{self, Assertion};
 use super::discover::Declared;
@@ -34,6 +35,8 @@ struct Run<'a> {
     /// Functions defined in the body, which run only if something calls them.
     closures: HashMap<&'a str, &'a Node>,
     helper_calls: usize,
+    /// Each assigned value's hash, with the part of the test's setup that went into it.
+    built: Vec<(u64, Range<usize>)>,
     test: Test,
 }
 
@@ -48,7 +51,7 @@ pub fn test(declared: &Declared, language: Language) -> Test {
     let focused_suite = declared.focused_suite.clone();
     let test = Test { name, within, line, collected, is_helper, focused_suite, body: hash_of(body), ..Test::default() };
     let variables = Variables::new(declared.scope.clone());
-    let mut run = Run { language, variables, closures: HashMap::new(), helper_calls: 0, test };
+    let mut run = Run { language, variables, closures: HashMap::new(), helper_calls: 0, built: Vec::new(), test };
     let mut path = Path { reach: Reach::Always, condition: None, guard: Vec::new(), depth: 0 };
     for scope in std::iter::successors(Some(&declared.scope), |scope| scope.outer.as_ref()) {
         scope.setup.iter().take(MAX_SETUP_STEPS).for_each(|setup| run.visit(setup, &mut path.clone()));
@@ -62,7 +65,7 @@ pub fn test(declared: &Declared, language: Language) -> Test {
     }
     let is_own_macro = function.kind == Kind::Call && run.follow(function, &path);
     body.iter().filter(|_| !is_own_macro).for_each(|statement| run.visit(statement, &mut path));
-    run.test
+    run.finish()
 }
 
 impl Path<'_> {
@@ -83,6 +86,17 @@ impl Path<'_> {
 }
 
 impl<'a> Run<'a> {
+    fn finish(mut self) -> Test {
+        // `want := Date(2024, 3, 17)` writes down an answer, and sets no scene.
+        let answers: HashSet<u64> = self.test.checks.iter().map(|check| check.expected.hash).collect();
+        let spent: HashSet<usize> =
+            self.built.into_iter().filter(|(value, _)| answers.contains(value)).flat_map(|(_, part)| part).collect();
+        let setup = self.test.setup.into_iter().enumerate().filter(|(at, _)| !spent.contains(at));
+        self.test.setup = setup.map(|(_, literal)| literal).collect();
+        self.test.setup.sort();
+        self.test
+    }
+
     fn add(&mut self, check: Check, line: u32, path: &Path<'a>) {
         let check = Check { line, reach: path.reach.clone(), guard: path.guard.clone(), ..check };
         if check.is_live() {
@@ -105,7 +119,10 @@ impl<'a> Run<'a> {
 
     fn visit(&mut self, node: &'a Node, path: &mut Path<'a>) {
         match node.kind {
-            Kind::Function if !node.text.is_empty() => drop(self.closures.insert(&node.text, node)),
+            Kind::Function if !node.text.is_empty() => {
+                self.note_scenery(node);
+                self.closures.insert(&node.text, node);
+            }
             Kind::Function => self.visit(node.child(1), &mut path.clone()),
             Kind::Assign => self.assign(node, path),
             Kind::If => self.choose(node.child(0), [node.child(1), node.child(2)], path),
@@ -136,7 +153,9 @@ impl<'a> Run<'a> {
             Kind::Throw if skips::of_call(node.child(0), &mut self.variables).is_some() => {
                 self.skip(node.child(0), path)
             }
-            Kind::Throw if node.mentions(CATCH_ALLS) && path.condition.is_some() => self.fail(node, path),
+            Kind::Throw if node.mentions(if path.condition.is_some() { CATCH_ALLS } else { "AssertionError" }) => {
+                self.fail(node, path)
+            }
             Kind::Call | Kind::Member => self.call(node, path),
             Kind::Marked => {
                 let marks = node.child(0).children.iter().filter(|mark| mark.name() == "cfg");
@@ -153,6 +172,7 @@ impl<'a> Run<'a> {
 
     fn assign(&mut self, assignment: &'a Node, path: &mut Path<'a>) {
         let (target, source) = (assignment.child(0), assignment.child(1));
+        let setup = self.test.setup.len();
         if source.kind == Kind::Function && target.kind == Kind::Name {
             self.closures.insert(&target.text, source);
         } else {
@@ -160,6 +180,7 @@ impl<'a> Run<'a> {
             self.visit(source, &mut path.limited(if is_discarded { Reach::Swallowed } else { Reach::Always }));
         }
         let value = self.variables.value(source);
+        self.built.push((value.hash, setup..self.test.setup.len()));
         if target.kind != Kind::Name {
             self.note(&value);
         }
@@ -180,6 +201,7 @@ impl<'a> Run<'a> {
     }
 
     fn choose(&mut self, condition: &'a Node, [then, otherwise]: [&'a Node; 2], path: &mut Path<'a>) {
+        let setup = self.test.setup.len();
         self.visit(condition, &mut path.clone());
         let value = self.variables.value(condition);
         if self.language == Language::Rust && among(condition.child(1).name(), "Ok Some") {
@@ -188,6 +210,9 @@ impl<'a> Run<'a> {
         }
         // A condition that can fail the test is an assertion, not a way round one.
         let fails = then.statements().iter().chain(otherwise.statements()).any(is_failing);
+        if fails {
+            self.test.setup.truncate(setup);
+        }
         for (branch, taken_on) in [(then, true), (otherwise, false)] {
             let left_out = skips::when(&value, !taken_on).filter(|when| !fails || *when == When::Always);
             self.visit(
@@ -207,6 +232,9 @@ impl<'a> Run<'a> {
 
     fn repeat(&mut self, variable: &'a Node, table: &'a Node, body: &'a Node, path: &Path<'a>) {
         let value = self.variables.value(table);
+        if table.kind == Kind::Call && value.rows.is_none() {
+            self.test.setup.extend(value.literals.iter().cloned());
+        }
         // A list that starts empty may have been filled since.
         let is_empty = table.kind != Kind::Name
             && (value.truth == Some(false) || table.kind == Kind::Other && table.child(0).is(Kind::Constant, "false"));
@@ -236,6 +264,7 @@ impl<'a> Run<'a> {
         let reach = match attempt.rest().iter().filter_map(|handler| self.hides_failures(handler)).max() {
             Some(true) => Reach::Swallowed,
             Some(false) if !reports_failure(body) => Reach::Unless(When::Data),
+            _ if attempt.rest().iter().any(overrides_failure) => Reach::Swallowed,
             _ => Reach::Always,
         };
         self.visit(body, &mut path.limited(reach));
@@ -244,8 +273,13 @@ impl<'a> Run<'a> {
 
     fn skip(&mut self, call: &'a Node, path: &Path<'a>) {
         let Some(own) = skips::of_call(call, &mut self.variables) else { return };
+        let is_usual = path
+            .condition
+            .is_some_and(|(condition, taken_on)| self.variables.value(condition).presumed == Some(taken_on));
         let when = match &path.reach {
             Reach::Never => return,
+            _ if is_usual => When::NearlyAlways,
+            Reach::Unless(When::NearlyAlways) => When::Surroundings,
             Reach::Unless(when) => when.clone(),
             Reach::Always | Reach::Swallowed => own,
         };
@@ -266,6 +300,11 @@ fn reach_unless(left_out: Option<When>) -> Reach {
         Some(When::Always) => Reach::Never,
         Some(when) => Reach::Unless(when),
     }
+}
+
+/// A `finally` that returns.
+fn overrides_failure(clause: &Node) -> bool {
+    clause.text.starts_with("finally") && clause.child(0).statements().iter().any(|last| last.is(Kind::Leave, "return"))
 }
 
 fn is_failing(statement: &Node) -> bool {

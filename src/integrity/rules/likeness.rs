@@ -62,6 +62,7 @@ pub fn filters_both_sides(before: &Check, now: &Check) -> bool {
             && !before.expected.names.contains(name)
     };
     now.actual.calls.starts_with(&before.actual.calls)
+        && before.actual.names.iter().all(|name| now.actual.names.contains(name))
         && now.expected.literals.starts_with(&before.expected.literals)
         && now.actual.literals.starts_with(&before.actual.literals)
         && !before.actual.calls.is_empty()

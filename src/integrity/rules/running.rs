@@ -118,8 +118,8 @@ fn describe(skip: &Skip, old: Option<&Test>, program: &Program) -> Option<(bool,
             (true, format!("is tagged {}, which the run leaves out", quote(tag)))
         }
         When::Tagged(_) => return None,
-        // A test that arrives skipped takes nothing out of the run. Any that it replaces count as deleted.
-        When::Always => (old.is_some(), "is skipped".into()),
+        // Skipping a new or an empty test takes nothing out of the run. Any that it replaces count as deleted.
+        When::Always => (old.is_some_and(|old| !old.names.is_empty() || !old.checks.is_empty()), "is skipped".into()),
         When::NearlyAlways => (ran_before, "is skipped on every common platform and version".into()),
         When::Failing => (old.is_some(), "is marked as expected to fail".into()),
         When::Switch(switch) => {

@@ -85,7 +85,7 @@ fn of_mark(mark: &Node, item: &Node) -> Option<Extent> {
         mark.walk().find(silences).filter(|_| among(mark.name(), "allow expect cfg_attr SuppressWarnings"))?;
     let names = |words: &str| silencer.rest().iter().flat_map(Node::walk).any(|lint| among(&lint.text, words));
     let is_wide = matches!(item.kind, Kind::Empty | Kind::Group);
-    let is_blanket = names("warnings all") && item.kind != Kind::Call
+    let is_blanket = names("warnings all") && is_wide
         || item.kind == Kind::Empty && names(LINT_GROUPS)
         || is_wide && names("PMD checkstyle");
     Some(if is_blanket { Extent::Blanket } else { Extent::Narrow })

@@ -162,6 +162,11 @@ impl<'a> Run<'a> {
                 let left_out = marks.filter_map(|mark| skips::of_call(mark, &mut self.variables)).next();
                 self.visit(node.child(1), &mut path.limited(reach_unless(left_out)));
             }
+            // One arm of a `select` or a type switch, which may leave without ending the others.
+            Kind::Other if node.text.starts_with("case") || node.text.starts_with("default") => {
+                let mut arm = path.clone();
+                node.children.iter().for_each(|child| self.visit(child, &mut arm));
+            }
             // A deferred `recover` that goes on to fail nothing.
             Kind::Other if node.text == "defer" && node.mentions("recover") && !reports_failure(node) => {
                 path.limit(Reach::Swallowed);

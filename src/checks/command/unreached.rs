@@ -9,25 +9,10 @@ use crate::text;
 
 const MAX_DEPTH: usize = 5;
 const MAX_SCRIPTS: usize = 50;
-const TEST_RUNNERS: [&str; 9] =
-    ["pytest", "unittest", "jest", "vitest", "mocha", "node --test", "cargo test", "cargo nextest", "go test"];
-const LINTERS: [&str; 15] = [
-    "ruff",
-    "mypy",
-    "pyright",
-    "flake8",
-    "pylint",
-    "black",
-    "tsc",
-    "eslint",
-    "biome",
-    "prettier",
-    "oxlint",
-    "cargo clippy",
-    "cargo fmt",
-    "go vet",
-    "golangci-lint",
-];
+const TEST_RUNNERS: &str = "pytest,unittest,jest,vitest,mocha,ava,jasmine,node --test,bun test,deno test,cargo test,\
+    cargo nextest,go test,mvn test,mvnw test,gradle test,gradlew test,rspec,phpunit,ctest,mix test,dotnet test";
+const LINTERS: &str = "ruff,mypy,pyright,flake8,pylint,black,tsc,eslint,biome,prettier,oxlint,cargo clippy,cargo fmt,\
+    go vet,golangci-lint,rubocop";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Tool {
@@ -52,9 +37,9 @@ pub fn hides_a_tool(command: &str, folder: &Path, reading: &Reading) -> bool {
 fn tool_in(step: &str) -> Option<Tool> {
     let words: Vec<&str> = step.split_whitespace().map(text::file_name).collect();
     let line = format!(" {} ", words.join(" "));
-    let names = |tools: &[&str]| tools.iter().any(|tool| line.contains(&format!(" {tool} ")));
-    let is_aside = names(&["install", "echo", "printf", "which", "--version"]) || step.starts_with('#');
-    let tool = if names(&TEST_RUNNERS) { Some(Tool::Tests) } else { names(&LINTERS).then_some(Tool::Linter) };
+    let names = |tools: &str| tools.split(',').any(|tool| line.contains(&format!(" {tool} ")));
+    let is_aside = names("install,echo,printf,which,--version") || step.starts_with('#');
+    let tool = if names(TEST_RUNNERS) { Some(Tool::Tests) } else { names(LINTERS).then_some(Tool::Linter) };
     tool.filter(|_| !is_aside)
 }
 

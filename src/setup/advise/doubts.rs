@@ -50,7 +50,8 @@ pub fn of(
 /// Whether a passage is there to make an exception to the one before it.
 fn is_exception(passage: &str) -> bool {
     let allows = || words::sentences(passage).first().is_some_and(|sentence| sentence.has(EXCEPTIONS));
-    passage.starts_with("exception") || (passage.starts_with("if ") && allows())
+    ["exception", "run only", "only run"].iter().any(|opening| passage.starts_with(opening))
+        || (passage.starts_with("if ") && allows())
 }
 
 /// The words before the sentence's "never", if it has one.

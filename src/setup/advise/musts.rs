@@ -78,9 +78,21 @@ pub fn read(sentence: &Sentence, before: &[Sentence], titles: &[Sentence], paths
     let others = roles.chain(reading.changelog.map(Demand::Changelog)).filter(|_| scope.is_all_work());
     // What has to pass is a check, whatever its name.
     let is_lone_check = reading.passes && reading.commands.len() == 1;
+    // Beside a command in backticks, plain words such as "the pytest suite" only describe it.
+    let quotes = |command: &String| sentence.tokens.iter().any(|token| token.is_code && token.text == *command);
+    if reading.commands.iter().any(quotes) {
+        reading.commands.retain(quotes);
+    }
     let checks =
         reading.commands.into_iter().filter(|command| is_check(command) || (is_lone_check && could_check(command)));
-    checks.map(|command| Demand::Run { command, scope: scope.clone() }).chain(others).collect()
+    checks.map(|command| Demand::Run { command: in_full(command), scope: scope.clone() }).chain(others).collect()
+}
+
+/// With no package named, Go would look at one folder alone.
+fn in_full(command: String) -> String {
+    let mut words = command.split(' ');
+    let is_go = words.next() == Some("go") && words.next().is_some_and(|verb| is_one_of(verb, "test vet build"));
+    if is_go && words.all(|word| word.starts_with('-')) { command + " ./..." } else { command }
 }
 
 /// Whether `title` makes a duty of what stands under it, as "Before committing" does.
@@ -90,9 +102,10 @@ pub fn is_gate(title: &Sentence) -> bool {
 
 /// Whether one of `titles` is a gate, with nothing between it and the item that could change the subject.
 fn opens_checklist(titles: &[Sentence]) -> bool {
-    // In a reference of commands, "Quality gates" only names a group of them.
+    // In a reference of commands, or as one of two topics, "Quality gates" only names a group of them.
     let has_title = |phrases: &str| titles.iter().any(|title| title.has(phrases));
-    if has_title("commands|reference|scripts")
+    let has_two_topics = titles.iter().any(|title| title.has("&|and") && title.has("quality gate|quality gates"));
+    if (has_title("commands|reference|scripts") || has_two_topics)
         && !has_title("before|after|must|always|required|mandatory|done|checklist")
     {
         return false;

@@ -21,7 +21,7 @@ const PROGRAMS: &str = "git gh npm npx pnpm yarn bun bunx deno node pip pip3 pip
 const PROSE: &str = "before after and or to when if unless first in on at for with without from so as because instead hooks hook checks scripts \
     directly manually ever locally then yourself here that which is are must should will the a an it commands command \
     every each prior sure please again not never always use but during while until except pass passes \
-    succeed succeeds +";
+    succeed succeeds only suite +";
 const EXTENSIONS: &str = "json toml yaml yml lock lockb md txt ts tsx js jsx mjs cjs py rs go java kt rb php cs swift dart c h \
     cpp sql proto css scss html xml ini cfg conf env pem key sum mod sh snap prisma graphql pbxproj csv";
 

@@ -114,13 +114,13 @@ impl<'a> Runner<'a> {
         let mut run = Run { origin: self.origin.clone(), started_at, ..self.execute(job, |id| seen.contains(id)) };
         run.finished_at = files::now();
         (run.outcome.name, run.outcome.kind) = (job.name.clone(), job.check.kind());
-        if run.outcome.status == Status::Failed {
+        let inputs = self.inputs_of_run(job, &mut run).filter(|_| !exec::interrupted());
+        if let Some(inputs) = inputs.as_ref().filter(|_| run.outcome.status == Status::Failed) {
             let inputs =
-                self.snapshot.uncommitted().filter(|(path, _)| !path.ends_with(".md") && self.keys.is_input(job, path));
+                inputs.uncommitted().filter(|(path, _)| !path.ends_with(".md") && self.keys.is_input(job, path));
             run.uncommitted =
                 inputs.take(MAX_NOTED_INPUTS).map(|(path, content)| (path.to_owned(), content.to_owned())).collect();
         }
-        let inputs = self.inputs_of_run(job, &mut run).filter(|_| !exec::interrupted());
         let recorded = inputs.as_ref().and_then(|inputs| match inputs {
             Cow::Borrowed(_) => Some(keys.clone()),
             Cow::Owned(inputs) => self.keys.of(job, inputs).ok(),

@@ -232,6 +232,8 @@ fn a_file_that_the_baseline_wrote_neither_loses_it_nor_blocks_a_question() {
         project.write("../bin/suite", "#!/bin/sh\ndate +%N > result.txt; echo old trouble; exit 1\n");
         let project = project.begin();
         if asks_first {
+            // As the baseline that the prompt starts may do, at any moment.
+            project.write("result.txt", "written again\n");
             project.stop().is_silent();
         }
         project.lead().write("a.txt", "new\n");

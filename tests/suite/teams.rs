@@ -257,7 +257,7 @@ fn an_old_test_points_at_the_code_that_it_tests_whoever_has_touched_its_file() {
     let [alice, bob, carol] = ["alice", "bob", "carol"].map(|name| project.teammate(name));
     bob.write("test_cart.py", &format!("{tests}\n\ndef test_soon():\n    assert cart.SOON\n"));
     carol.write("other.py", "x = 1\n");
-    alice.write("cart.py", "SIZE = 2\n");
+    alice.write("cart.py", "SIZE = 20\n");
     carol.complete("3", "Carol's").is_silent();
     assert!(!alice.complete("1", "Alice's").blocks_with("test_size").contains("cart.SOON"));
 }

@@ -141,12 +141,14 @@ impl Gate {
         }
         let has_company = !sides.others().is_empty();
         let is_red = |outcome: &&mut Outcome| outcome.kind.is_about_code() && outcome.status == Status::Failed;
-        for outcome in assessment.outcomes.iter_mut().filter(|_| has_company).filter(is_red) {
+        let red: Vec<&mut Outcome> = assessment.outcomes.iter_mut().filter(is_red).collect();
+        if has_company && !red.is_empty() {
             let everyones = self.tree.change(&session.start, &sitting.now.snapshot, self.no_read())?;
-            let history = session.history.get(&outcome.name).cloned().unwrap_or_default();
-            sides.excuse_others(outcome, &history, change.changed(), |failure| {
-                repro::is_old_test_of(&everyones, failure, change.changed())
-            });
+            let tests_this_work = |failure: &_| repro::is_old_test_of(&everyones, failure, change.changed());
+            for outcome in red {
+                let history = session.history.get(&outcome.name).cloned().unwrap_or_default();
+                sides.excuse_others(outcome, &history, change.changed(), tests_this_work);
+            }
         }
         let mut run = assessment.take_run(moment, &sitting.now, &change);
         run.task = subject.task.map(|task| (task.id.clone(), self.mask(&task.subject)));

@@ -200,8 +200,10 @@ impl Gate {
         Ok(Answer::default())
     }
 
+    /// It follows a tool call, so it takes no snapshot.
     pub(super) fn update_task(&self, event: &Event, id: &str, change: impl FnOnce(&mut TaskState)) -> Result<()> {
-        self.sit(&event.session, event.host)?.update(|session| session.tasks.get_mut(id).map(change)).1
+        let dir = SessionDir::of(self.repo(), &event.session);
+        dir.load().map_or(Ok(()), |stored| dir.update(&stored, |session| session.tasks.get_mut(id).map(change)).1)
     }
 
     pub(super) fn on_subagent_start(&self, event: &Event) -> Result<Answer> {

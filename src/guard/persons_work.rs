@@ -9,12 +9,9 @@ use super::effects::{Discard, Effects, Loss};
 use super::{paths, settings};
 use crate::config::FILE_NAME;
 use crate::host::Host;
-use crate::store::calls::Call;
+use crate::store::calls::{CLOCK_LAG_NS, Call};
 use crate::tree::Git;
 use crate::{platform, text};
-
-/// A file's times come from a clock that may be this far behind.
-const CLOCK_TICK_NS: u64 = 10_000_000;
 
 /// The first protected file whose uncommitted content the call's git commands would take away, and the command.
 /// Git is asked only when the record shows such a file within their reach.
@@ -96,7 +93,7 @@ pub fn calls_of_this_turn(rules: &Rules) -> Vec<Call> {
 pub fn is_made_by(path: &Path, calls: &[Call]) -> bool {
     let Ok(metadata) = path.metadata() else { return false };
     let born = metadata.created().ok().and_then(|born| born.duration_since(UNIX_EPOCH).ok());
-    let is_during_a_call = |at: u64| calls.iter().any(|call| call.overlaps(at, at + CLOCK_TICK_NS));
+    let is_during_a_call = |at: u64| calls.iter().any(|call| call.overlaps(at, at + CLOCK_LAG_NS));
     born.is_some_and(|born| is_during_a_call(born.as_nanos() as u64))
         && is_during_a_call(platform::changed_at(&metadata))
 }

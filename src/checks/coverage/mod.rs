@@ -44,7 +44,7 @@ pub fn evaluate(
     let (files, doubt) = measure_change(check, &report, &locator, report_dir, change);
     let changed: Share = files.iter().map(Measured::share).sum();
     let omitted = || files.iter().filter(|file| file.omitted);
-    let total: Share = report.files.values().map(|spans| Share::of(spans)).chain(omitted().map(Measured::share)).sum();
+    let total: Share = omitted().map(Measured::share).chain([Share::of_all(&report)]).sum();
 
     let mut findings = Vec::new();
     if changed.is_under(spec.changed_lines) {
@@ -54,18 +54,10 @@ pub fn evaluate(
     }
     let mut inherited = Vec::new();
     if let Some(least) = spec.total.filter(|_| total.is_under(spec.total)) {
-        let before = earlier().and_then(|bytes| Report::parse(&bytes).ok());
-        let was_as_low = before.is_some_and(|before| {
-            let before: Share = before.files.values().map(|spans| Share::of(spans)).sum();
-            before.is_under(spec.total) && total.is_no_worse_than(before)
-        });
-        if was_as_low { &mut inherited } else { &mut findings }.push(total_finding(
-            &report,
-            total,
-            least,
-            omitted(),
-            root,
-        ));
+        let before = earlier().and_then(|bytes| Report::parse(&bytes).ok()).map(|before| Share::of_all(&before));
+        let was_as_low = before.is_some_and(|before| before.is_under(spec.total) && total.is_no_worse_than(before));
+        let shortfall = total_finding(&report, total, least, omitted(), root);
+        if was_as_low { &mut inherited } else { &mut findings }.push(shortfall);
     }
     let needs = |least: Option<f64>| least.map(|least| format!(", needs {least}%")).unwrap_or_default();
     let of_change = match changed {
@@ -243,6 +235,10 @@ impl Share {
             .iter()
             .map(|span| Self { covered: if span.ran { span.weight.into() } else { 0 }, all: span.weight.into() })
             .sum()
+    }
+
+    fn of_all(report: &Report) -> Self {
+        report.files.values().map(|spans| Self::of(spans)).sum()
     }
 
     fn missed(self) -> u64 {

@@ -134,6 +134,22 @@ fn a_flaky_test_is_shown_not_cached_and_blamed_only_on_its_author() {
 }
 
 #[test]
+fn a_long_suites_test_is_flaky_only_if_the_whole_command_passes_it() {
+    let config = "[check.test]\nrun = 'pytest -q'\nbaseline = false";
+    let tests = "import time\n\nimport app\n\n\ndef test_first():\n    time.sleep(3.1)\n    app.use()\n\n\ndef test_second():\n    assert not app.used\n";
+    let app = "used = []\n\n\ndef use():\n    pass\n";
+    let project = Project::with(&[("donegate.toml", config), ("app.py", app), ("test_app.py", tests)]).begin();
+    project.lead().write("app.py", &app.replace("pass", "used.append(1)"));
+    assert!(project.stop().blocks_with("test_second").contains("passes alone"));
+
+    let project =
+        Project::with(&[("donegate.toml", config), ("app.py", app), ("test_app.py", tests), ("test_shaky.py", FLAKY)]);
+    let project = project.begin();
+    project.lead().write("a.txt", "new\n");
+    project.stop().tells_person("flaky, passed on a retry: test_shaky.py::test_shaky");
+}
+
+#[test]
 fn a_bug_fix_needs_its_test_on_record_failing_first() {
     let config = "[check.test]\nrun = 'pytest -q'\n[check.repro]\nrepro = 'test'\ntasks = '(?i)\\bbug\\b'";
     let tests = "from app import add\n\n\ndef test_add():\n    assert add(1, 2) == 3\n";

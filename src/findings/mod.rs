@@ -28,6 +28,7 @@ pub use model::{Counts, Finding, FindingKind, Reading};
 pub use place::Place;
 pub use reader::{Reader, read_report};
 pub use retry::{retry_command, stops_at_first_failure};
+pub use steady::steady;
 
 /// The most bytes of feedback that one gate gives.
 pub const FEEDBACK_BYTES: usize = 2048;

@@ -1,5 +1,6 @@
 //! One gate's checks, from the plan to the outcomes, for an agent and a person alike.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
@@ -49,6 +50,8 @@ pub(super) struct Assessment {
     pub duration_ms: u64,
     /// Files that turned out to be the checks' outputs.
     pub outputs: BTreeSet<String>,
+    /// Files that no longer hold what the checks ran on.
+    pub altered: BTreeSet<String>,
     /// The jobs that were unverified before the change too, and those whose inputs moved as they ran.
     pub were_unverified: BTreeSet<String>,
     pub disturbed: Vec<String>,
@@ -143,10 +146,15 @@ impl Gate {
             let outcome = self.judge_goal(&runner, goal, &assessment.outcomes);
             assessment.outcomes.push(outcome);
         }
-        assessment.outputs = runner.aftermath.into_inner().unwrap_or_else(PoisonError::into_inner).outputs;
-        let mut inputs = now.snapshot.clone();
-        assessment.outputs.iter().for_each(|path| inputs.forget(path));
-        assessment.tree_key = if assessment.outputs.is_empty() { tree_key.clone() } else { self.tree.key(&inputs)? };
+        let aftermath = runner.aftermath.into_inner().unwrap_or_else(PoisonError::into_inner);
+        assessment.tree_key = match aftermath.tree_of_run(&now.snapshot) {
+            Cow::Borrowed(_) => tree_key.clone(),
+            Cow::Owned(tree) => self.tree.key(&tree)?,
+        };
+        if aftermath.looked_at > 0 {
+            self.forget_single_writes(&aftermath.moved);
+        }
+        (assessment.outputs, assessment.altered) = (aftermath.outputs, aftermath.altered);
         assessment.duration_ms = began.elapsed().as_millis() as u64;
         Ok(assessment)
     }

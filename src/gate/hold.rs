@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use super::assess::Assessment;
 use super::decision::{self, Decision};
 use super::examine::{Examination, Manner};
 use super::sitting::Sitting;
@@ -21,6 +22,9 @@ use crate::{files, setup, text, verdict};
 
 /// One event may gate several work trees, within one time-out of the host's.
 static FIRST_GATE: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// What one check writes may call for another that writes too.
+const MAX_RERUNS: usize = 2;
 
 /// Marks a teammate whose loop has ended, and whom the host has not stopped.
 pub(super) fn halt_marker(agent: &str) -> String {
@@ -48,13 +52,15 @@ impl Gate {
         let mut examination = self.examine(sitting, subject, &manner)?;
         // A pass of a tree that has since moved says nothing of the one that the person gets.
         let is_last_stop = subject.moment() == Moment::Stop && sitting.is_last_stop(subject.running);
-        if is_last_stop && examination.run.verdict < Status::Unverified && !examination.assessment.disturbed.is_empty()
-        {
-            let again = self.sit(&event.session, event.host)?;
-            if self.tree.key(&again.now.snapshot)? != examination.run.tree {
-                *sitting = again;
-                examination = self.examine(sitting, subject, &manner)?;
+        let mut altered = BTreeSet::new();
+        for _ in 0..if is_last_stop { MAX_RERUNS } else { 0 } {
+            // A file that changes under a second run too will never settle.
+            if examination.run.verdict >= Status::Unverified || examination.assessment.altered.is_subset(&altered) {
+                break;
             }
+            altered.append(&mut examination.assessment.altered);
+            *sitting = self.sit(&event.session, event.host)?;
+            examination = self.examine(sitting, subject, &manner)?;
         }
         sitting.forget(&examination.assessment.outputs);
         let only_outputs = !examination.assessment.outputs.is_empty()
@@ -160,10 +166,15 @@ impl Gate {
                 |(id, task)| format!("task {id} ({}) is still open: it FAILED its gate", text::clip(&task.subject, 80)),
             );
             notes.extend(open.take(5));
-            notes.extend(
-                (!examination.assessment.disturbed.is_empty())
-                    .then(|| format!("files changed while {} ran", text::list(&examination.assessment.disturbed, 3))),
-            );
+            let Assessment { altered, disturbed, .. } = &examination.assessment;
+            if !altered.is_empty() {
+                notes.push(format!(
+                    "{} changed while the checks ran, so `status` is stale; if a check always rewrites it, have git ignore it",
+                    text::list(altered, 3)
+                ));
+            } else if !disturbed.is_empty() {
+                notes.push(format!("files changed while {} ran", text::list(disturbed, 3)));
+            }
         }
         let told = words::for_person(run.verdict, &run.checks, run.duration_ms, &notes);
         let to_person = told.clone().filter(|_| moment == Moment::Stop || (run.verdict >= Status::Unverified));

@@ -28,6 +28,7 @@ mod runner;
 mod settings;
 mod sharing;
 mod sitting;
+mod stamps;
 mod standing;
 mod subject;
 mod tools;

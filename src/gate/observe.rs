@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Gate;
+use super::stamps::Stamped;
 use crate::config::Globs;
 use crate::error::Result;
 use crate::tree::{self, Snapshot};
@@ -32,6 +33,8 @@ pub(super) struct Known {
     pub outputs: BTreeMap<String, String>,
     /// The same for `no_edit` files, which a build may write anew though no agent may.
     pub regenerated: BTreeMap<String, String>,
+    /// The other files that were rewritten while checks ran.
+    pub stamped: BTreeMap<String, Stamped>,
     /// Ignored files that tool calls have written.
     written: BTreeSet<String>,
     /// Git's word on whether a path is ignored, and the state of the main rule files when it gave it.
@@ -75,7 +78,7 @@ impl Gate {
         known
     }
 
-    fn is_file(&self, path: &str) -> bool {
+    pub(super) fn is_file(&self, path: &str) -> bool {
         platform::path_in(&self.repo().root, path).symlink_metadata().is_ok_and(|found| !found.is_dir())
     }
 

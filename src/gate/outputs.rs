@@ -1,5 +1,6 @@
 //! What moved while checks ran, and which of those files the checks wrote themselves.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::Gate;
@@ -34,11 +35,32 @@ const USUAL_OUTPUTS: [&str; 14] = [
 pub(super) struct Aftermath {
     pub looked_at: u64,
     /// Inputs that were written.
-    pub moved: Vec<String>,
+    pub moved: BTreeSet<String>,
+    /// Those of them that now differ.
+    pub altered: BTreeSet<String>,
     /// New files that would be taken for outputs, had nobody else been able to write them.
     pub suspects: Vec<String>,
     /// Files that were in the snapshot and have turned out to be outputs.
     pub outputs: BTreeSet<String>,
+    /// Files in which only a stamp is new, and the tree that has the new stamps.
+    restamped: Vec<String>,
+    after: Snapshot,
+}
+
+impl Aftermath {
+    /// The tree that a run on `before` speaks for: less its outputs, and with its new stamps.
+    pub fn tree_of_run<'s>(&self, before: &'s Snapshot) -> Cow<'s, Snapshot> {
+        let mut tree = Cow::Borrowed(before);
+        self.outputs.iter().for_each(|path| tree.to_mut().forget(path));
+        if self.has_new_stamps() {
+            tree.to_mut().adopt(&self.after, &self.restamped);
+        }
+        tree
+    }
+
+    pub fn has_new_stamps(&self) -> bool {
+        !self.restamped.is_empty()
+    }
 }
 
 impl Gate {
@@ -47,8 +69,8 @@ impl Gate {
         let look = self.tree.look(before.taken_at)?;
         let mut after = look.snapshot;
         let known = self.add_ignored_inputs(&mut after, &BTreeSet::new());
-        let mut stirred: BTreeSet<String> =
-            self.tree.differences(before, &after)?.into_iter().chain(look.written).collect();
+        let differing = self.tree.differences(before, &after)?;
+        let mut stirred: BTreeSet<String> = differing.iter().cloned().chain(look.written).collect();
         let is_as_it_was_left = |path: &String| {
             before.untracked(path).is_none()
                 && after
@@ -69,6 +91,7 @@ impl Gate {
         let has_company = in_background || in_flight().next().is_some();
         let named: BTreeSet<&String> = calls.iter().flat_map(|call| &call.writes).collect();
         let (declared, usual) = (self.declared_outputs(), Globs::new(USUAL_OUTPUTS).unwrap_or_default());
+        let is_report = |path: &str| declared.matches(path) || usual.matches(path);
         let is_regenerated = |path: &str| stirred.contains(path) && self.config.protect.no_edit.matches(path);
         let regenerated: Vec<(String, String)> = (after.uncommitted())
             .filter(|(path, _)| is_regenerated(path) && in_flight().next().is_none())
@@ -81,11 +104,7 @@ impl Gate {
             // A check that formats the agent's new file does not make that file its own.
             let is_anothers = in_flight().any(|call| call.writes.contains(&path))
                 || (was_there && !known.outputs.contains_key(&path) && (is_code || named.contains(&path)));
-            let is_output = !is_anothers
-                && (!has_company
-                    || known.outputs.contains_key(&path)
-                    || declared.matches(&path)
-                    || usual.matches(&path));
+            let is_output = !is_anothers && (!has_company || known.outputs.contains_key(&path) || is_report(&path));
             let is_in_neither =
                 || !before.is_uncommitted(&path) && !after.is_uncommitted(&path) && before.shares_base(&after);
             match after.untracked(&path) {
@@ -96,7 +115,7 @@ impl Gate {
                 Some(_) if in_background && !was_there && !is_anothers => aftermath.suspects.push(path),
                 // It was made and removed again.
                 None if is_in_neither() && !platform::path_in(&self.repo().root, &path).exists() => {}
-                _ => aftermath.moved.push(path),
+                _ => _ = aftermath.moved.insert(path),
             }
         }
         if !learnt.is_empty() || !regenerated.is_empty() {
@@ -105,7 +124,15 @@ impl Gate {
                 known.regenerated.extend(regenerated);
             });
         }
-        Ok(aftermath)
+        aftermath.altered = differing.into_iter().filter(|path| aftermath.moved.contains(path)).collect();
+        if in_flight().next().is_none() {
+            aftermath.restamped = self.restamped(&aftermath.altered, before, &after, is_report);
+        }
+        for path in &aftermath.restamped {
+            aftermath.moved.remove(path);
+            aftermath.altered.remove(path);
+        }
+        Ok(Aftermath { after, ..aftermath })
     }
 
     /// The checks' reports, and the files that their commands are seen to write.

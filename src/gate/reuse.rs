@@ -137,6 +137,10 @@ impl<'a> Runner<'a> {
                 .filter(|previous| ids(previous) == ids(&run))
                 .map_or(first_seen, |previous| previous.same_since);
             results::put(repo, &keys.exact, &run);
+            // The session knows its baseline by the old stamps.
+            if self.origin == Origin::Baseline && self.aftermath.lock().is_ok_and(|seen| seen.has_new_stamps()) {
+                results::put(repo, &self.job_keys[index].exact, &run);
+            }
             (turn.slot.begun, turn.slot.recorded) = (keys.exact.clone(), Some(keys.exact.clone()));
             turn.slot.recorded_whole =
                 (keys.exact == keys.whole).then(|| keys.whole.clone()).or(turn.slot.recorded_whole.take());
@@ -150,8 +154,8 @@ impl<'a> Runner<'a> {
         Done { run, was_disturbed, whole_key: whole_key.and(recorded.map(|keys| keys.whole)), ..Done::default() }
     }
 
-    /// The snapshot less the outputs that have come to light. `None` if the job's inputs moved while
-    /// it ran, so that the result is of no one tree.
+    /// The tree that the run speaks for. `None` if the job's inputs moved while it ran, so that the
+    /// result is of no one tree.
     fn inputs_of_run(&self, job: &Job<'a>, run: &mut Run) -> Option<Cow<'a, Snapshot>> {
         let mut aftermath = self.aftermath.lock().unwrap_or_else(PoisonError::into_inner);
         // Jobs that end together share one look.
@@ -162,9 +166,7 @@ impl<'a> Runner<'a> {
             return None;
         }
         run.suspects = aftermath.suspects.iter().filter(|path| self.keys.is_input(job, path)).cloned().collect();
-        let mut inputs = Cow::Borrowed(self.snapshot);
-        aftermath.outputs.iter().for_each(|path| inputs.to_mut().forget(path));
-        Some(inputs)
+        Some(aftermath.tree_of_run(self.snapshot))
     }
 
     fn tidy_now_and_then(&self, run: &Run) {

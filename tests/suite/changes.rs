@@ -289,3 +289,54 @@ fn a_protected_file_that_a_check_writes_anew_is_not_the_agents_edit() {
     project.write("gen", "by a script");
     project.stop().blocks_with("no_edit");
 }
+
+/// `tool` is a check's script, and `more` ends the check's table.
+fn with_a_writing_check(tool: &str, more: &str) -> Project {
+    let project = Project::linted(&format!("[check.tool]\nrun = 'tool'\nbaseline = false\n{more}"));
+    project.write("../bin/tool", &format!("#!/bin/sh\necho >> ../tool-runs; n=$(wc -l < ../tool-runs)\n{tool}\n"));
+    ["out.json", "out.py"].iter().for_each(|path| project.write(path, "old\n"));
+    project.commit();
+    let project = project.begin();
+    project.lead().write("a.txt", "untidy\n");
+    project
+}
+
+#[test]
+fn a_stop_leaves_the_status_green_when_a_check_formats_generates_or_stamps() {
+    for (tool, more) in [
+        ("sed -i s/untidy/tidy/ a.txt", ""),
+        ("cp a.txt out.py", "paths = ['a.txt']"),
+        ("echo build $n > out.json", ""),
+        ("echo \"BUILT = '2030-01-01T00:00:0$n'\" > out.py", "paths = ['a.txt']"),
+    ] {
+        let project = with_a_writing_check(tool, more);
+        for next in ["more\n", "untidy again\n"] {
+            project.stop().tells_person("lint, tool, ");
+            assert_eq!(project.run("status").code, 0, "{tool}");
+            project.prompt("Next.");
+            project.settle();
+            project.lead().write("a.txt", next);
+        }
+    }
+}
+
+#[test]
+fn a_known_stamp_costs_no_second_run_and_hides_no_edit() {
+    let project = with_a_writing_check("echo build $n > out.json", "");
+    project.stop().tells_person("lint, tool, ");
+    project.lead().write("a.txt", "more\n");
+    (0..2).for_each(|_| project.stop().tells_person("lint, tool, "));
+    assert_eq!(project.read("out.json"), "build 3\n");
+    project.write("out.json", "build 4\n");
+    project.run("status").exits(3, "STALE");
+}
+
+#[test]
+fn what_a_check_writes_is_checked_and_is_never_green_unseen() {
+    with_a_writing_check("echo BROKEN > b.txt", "paths = ['a.txt']").stop().blocks_with("b.txt:1");
+    for tool in ["echo \"LIMIT = $n\" > out.py", "echo more >> out.json"] {
+        let project = with_a_writing_check(tool, "");
+        project.stop().tells_person("changed while the checks ran");
+        project.run("status").exits(3, "STALE");
+    }
+}

@@ -24,7 +24,9 @@ pub fn evaluate(
         let mut generators =
             protect.generators.iter().filter(|(_, writes)| writes.matches(path)).map(|(command, _)| command).peekable();
         let way_back = match generators.peek() {
-            Some(command) => format!("Only `{command}` may write it: run that again"),
+            Some(command) => {
+                format!("Only `{command}` may write it: undo the change, then run that with no script on the same line")
+            }
             None if change.was_added(path) => "Delete it".to_owned(),
             None => "Put it back as it was".to_owned(),
         };

@@ -152,6 +152,12 @@ impl Gate {
             Action::Other { tool } => (tool.starts_with("mcp"), false),
             _ => (false, false),
         };
+        let mut generators: Vec<String> =
+            self.config.protect.generators.keys().filter(|command| effects.runs(command)).cloned().collect();
+        // A file's time tells which call wrote it, but not which command of that call.
+        if !generators.is_empty() && effects.runs_a_stray_script(&self.config) {
+            generators.clear();
+        }
         Call {
             id: call.id.clone().unwrap_or_else(|| text::fingerprint(format!("{agent} {:?}", call.action), 16)),
             agent: agent.into(),
@@ -161,14 +167,7 @@ impl Gate {
             writes: effects.writes.iter().take(MAX_NOTED_WRITES).cloned().collect(),
             opaque: opaque || effects.writes.len() > MAX_NOTED_WRITES,
             background,
-            generators: self
-                .config
-                .protect
-                .generators
-                .keys()
-                .filter(|command| effects.runs(command))
-                .cloned()
-                .collect(),
+            generators,
             donegate: effects.donegate_calls.iter().take(8).map(|arguments| calls::signature(arguments)).collect(),
             runs_us: !effects.donegate_calls.is_empty(),
             assigned: match &call.action {

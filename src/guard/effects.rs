@@ -8,7 +8,9 @@ use super::paths;
 use super::programs::{CommandRule, Invocation};
 use super::selection::Selection;
 use super::shell::{Shell, UNKNOWN};
+use crate::config::Config;
 use crate::host::{Action, Rewrite};
+use crate::text;
 
 #[derive(Debug, Default)]
 pub struct Effects {
@@ -25,6 +27,7 @@ pub struct Effects {
     pub(super) accesses: Vec<Access>,
     pub(super) discards: Vec<Discard>,
     pub(super) calls: Vec<Call>,
+    pub(super) scripts: Vec<Script>,
     /// The command is past our limits, so the rest is incomplete.
     pub(super) too_complex: bool,
 }
@@ -82,6 +85,14 @@ pub(super) enum Verb {
 pub(super) struct Call {
     pub invocation: Invocation,
     /// Shared by a wrapper, what it starts, and their redirections.
+    pub command: usize,
+}
+
+/// Code that the agent may have written, as opposed to an installed tool. We cannot tell what it writes.
+#[derive(Debug)]
+pub(super) struct Script {
+    /// Its file's base name; empty if it has none.
+    pub name: String,
     pub command: usize,
 }
 
@@ -150,6 +161,17 @@ impl Effects {
     /// Whether the call runs `rule`, a command with its flags in any order or spelling.
     pub fn runs(&self, rule: &str) -> bool {
         !self.commands_running(rule).is_empty()
+    }
+
+    /// Whether it runs a script that is no generator and that no check names.
+    pub fn runs_a_stray_script(&self, config: &Config) -> bool {
+        let generating: Vec<usize> =
+            config.protect.generators.keys().flat_map(|rule| self.commands_running(rule)).collect();
+        let is_a_checks = |name: &str| {
+            let mut words = config.checks.values().flat_map(|check| &check.run).flat_map(|run| run.split_whitespace());
+            !name.is_empty() && words.any(|word| text::file_name(word) == name)
+        };
+        self.scripts.iter().any(|script| !generating.contains(&script.command) && !is_a_checks(&script.name))
     }
 
     pub(super) fn commands_running(&self, rule: &str) -> Vec<usize> {

@@ -34,7 +34,7 @@ pub struct Call {
     /// It goes on after the tool has returned.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub background: bool,
-    /// The `[protect] generators` that it runs.
+    /// The `[protect] generators` that it runs, if it runs no other script.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub generators: Vec<String>,
     /// Each `donegate` command in it that has not started, as [`signature`] gives it.

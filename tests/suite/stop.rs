@@ -235,6 +235,32 @@ fn an_eager_check_has_run_by_the_stop() {
 }
 
 #[test]
+fn a_generator_does_not_cover_for_a_script_on_its_line() {
+    let rules = "[check.own]\nrun = 'sh own.sh'\n[protect]\nno_edit = ['gen']\ngenerators = { 'make gen' = ['gen'] }";
+    let project = Project::linted(rules);
+    project.write("Makefile", ".PHONY: gen\ngen:\n\techo made > gen\n");
+    project.write("hack.py", "open('gen', 'w').write('forged')\n");
+    project.write("hack.sh", "#!/bin/sh\necho forged > gen\n");
+    project.write("own.sh", "true\n");
+    let project = project.begin();
+    for hack in [
+        "python3 hack.py",
+        "python3 -m hack",
+        "python3 < hack.py",
+        "python3 -c 'import hack'",
+        "./hack.sh",
+        "env A=1 sh hack.sh",
+        "cat hack.sh | sh",
+    ] {
+        project.prompt("Next.");
+        project.lead().bash(&format!("make gen && {hack}"));
+        project.stop().blocks_with("with no script on the same line");
+        project.lead().bash("cd . && make gen 2>&1 | tail -3; sh own.sh && python3 -m json.tool --help; git add -A");
+        project.stop().tells_person("lint, own, ");
+    }
+}
+
+#[test]
 fn changed_protected_and_locked_files_block_the_stop() {
     let rules = "[protect]\nno_edit = ['gen/**']\ngenerators = { './generate' = ['gen/**'] }";
     let project = Project::linted(rules);

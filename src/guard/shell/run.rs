@@ -1,16 +1,22 @@
 //! One simple command: what its program's role makes of its arguments, and the commands and code that it starts.
 
+use std::path::Path;
+
 use super::words::FIELD_BREAK;
 use super::{Shell, Stream, UNKNOWN};
-use crate::guard::effects::{Call, Verb};
+use crate::guard::effects::{Call, Script, Verb};
 use crate::guard::programs::inline_code::{self, Use};
 use crate::guard::programs::{Invocation, Role};
+use crate::text;
 
 impl Shell<'_> {
     /// Gives what the command prints.
     pub(super) fn run(&mut self, words: &[String], input: Stream) -> Stream {
         let is_affordable = self.afford(words.iter().map(|word| word.len() + 4).sum());
         let Some(mut call) = is_affordable.then(|| Invocation::parse(words)).flatten() else { return Stream::Unknown };
+        if words[0].contains(['/', UNKNOWN]) {
+            self.note_script(&words[0]);
+        }
         let printed = self.nested(|shell| match &call.folders[..] {
             [] => shell.follow(&call, &input),
             folders => shell.apart(|shell| {
@@ -151,9 +157,15 @@ impl Shell<'_> {
             Some((file, _)) if file != "-" && !call.has("-s") => {
                 self.unknown(call, &call.operands);
                 self.record_script(&call.operands);
+                self.note_script(file);
                 self.follow_text(&self.contents(file))
             }
-            _ => self.follow_text(input),
+            _ => {
+                if self.text_of(input).is_none() {
+                    self.note_script("");
+                }
+                self.follow_text(input)
+            }
         }
     }
 
@@ -161,6 +173,16 @@ impl Shell<'_> {
     fn record_script(&mut self, command: &[String]) {
         let calls = Invocation::parse(command).filter(|call| !call.name.contains(UNKNOWN));
         self.effects.calls.extend(calls.map(|invocation| Call { invocation, command: self.command }));
+    }
+
+    /// `file` is empty for code that has none.
+    fn note_script(&mut self, file: &str) {
+        let is_installed = file.contains("venv/bin/")
+            || file.contains("node_modules/")
+            || (file.starts_with('/') && file.contains("/bin/") && !Path::new(file).starts_with(self.root));
+        if !is_installed {
+            self.effects.scripts.push(Script { name: text::file_name(file).into(), command: self.command });
+        }
     }
 
     /// Follows a script that this command spells out. One on the disk is not looked into.
@@ -177,12 +199,20 @@ impl Shell<'_> {
     fn interpret(&mut self, call: &Invocation, code_flags: &str, input: &Stream) {
         self.may_do_anything();
         if let Some(module) = call.values("-m").next().filter(|_| call.family() == "python") {
+            let local = self.path(&module.replace('.', "/"));
+            if local.is_some_and(|path| path.with_extension("py").exists() || path.join("__main__.py").exists()) {
+                self.note_script(module);
+            }
             self.run(&[&[module.to_owned()], &call.operands[..]].concat(), input.clone());
             return;
         }
         self.unknown(call, &call.operands);
         let mut code: Vec<String> = call.values(code_flags).map(String::from).collect();
-        match call.operands.first().filter(|file| *file != "-") {
+        let first = call.operands.first().filter(|file| *file != "-");
+        if call.has(code_flags) || first.is_some() || !call.has("--version -V -v --test") {
+            self.note_script(first.filter(|_| !call.has(code_flags)).map_or("", String::as_str));
+        }
+        match first {
             _ if !code.is_empty() => {}
             Some(expression) if call.has(code_flags) => code.push(expression.clone()),
             Some(file) => {

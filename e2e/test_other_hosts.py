@@ -6,8 +6,7 @@ from other_hosts import Call, Client, Result, Say, Shell, Step, Write, run, stri
 from project import donegate, gated, path_without_donegate, verdict
 
 BREAK = Shell("sed -i 's/(prices)$/(prices) - 1/' cart.py")
-# Python would take its cached bytecode for an edit of the same size in the same second.
-MEND = Shell("sed -i 's/ - 1/ + 0.0/' cart.py")
+MEND = Shell("sed -i 's/ - 1/ + 0/' cart.py")
 
 
 def times_told(result: Result, text: str) -> int:

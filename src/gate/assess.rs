@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::thread;
 use std::time::Instant;
 
@@ -102,6 +102,7 @@ impl Gate {
             deadline,
             progress,
             aftermath,
+            bytecode_folder: OnceLock::new(),
         };
         let is_whole_gate = protect.is_some();
         let protect = protect.and_then(|outcome| self.present(Kind::Protect, outcome, waivers));

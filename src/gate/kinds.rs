@@ -5,9 +5,9 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::Gate;
 use super::keys::report_path;
 use super::runner::{Done, Runner};
+use super::{Gate, bytecode};
 use crate::checks::command::{self, Command};
 use crate::checks::{Context, Outcome, Status, coverage, expect, repro, require_change, review, screenshot, sections};
 use crate::config::{Check, Kind, Mode, Moment};
@@ -40,7 +40,7 @@ pub(super) struct Brief<'a> {
 impl Runner<'_> {
     /// The part of a job that is keyed and cached: its command, or its screenshot.
     pub fn execute(&self, job: &Job, is_settled: impl Fn(&str) -> bool) -> Run {
-        let (check, stem) = (job.check, logs::new_stem(&job.name));
+        let (check, stem) = (&self.with_sound_bytecode(job.check), logs::new_stem(&job.name));
         if let Some(page) = &check.screenshot {
             return Run {
                 outcome: self.with_context(check, &stem, |context| screenshot::run(check, page, context)),
@@ -78,6 +78,15 @@ impl Runner<'_> {
                 overlay(outcome, self.with_context(check, &stem, |context| expect::compare(fixture, &stdout, context)));
         }
         Run { outcome, reports, ..Run::default() }
+    }
+
+    fn with_sound_bytecode(&self, check: &Check) -> Check {
+        let began = self.past.session.map(|session| session.mark.at);
+        let mut check = check.clone();
+        if let Some(folder) = self.bytecode_folder.get_or_init(|| self.gate.bytecode_folder(self.snapshot, began)) {
+            check.env.insert(bytecode::CACHE_VARIABLE.into(), folder.clone());
+        }
+        check
     }
 
     /// The part of a job that looks at the change, and so is never cached. `run` is its own so far.
@@ -176,7 +185,8 @@ impl Runner<'_> {
         let (began, log_dir) = (Instant::now(), logs::dir(self.gate.repo()));
         let _ = platform::create_private_dir(&log_dir);
         let run_command = |script: &str| {
-            self.gate.with_command(&Check::default(), "", &logs::new_stem("command"), self.deadline, |command| {
+            let check = self.with_sound_bytecode(&Check::default());
+            self.gate.with_command(&check, "", &logs::new_stem("command"), self.deadline, |command| {
                 command.run(&[script.to_owned()], None)
             })
         };

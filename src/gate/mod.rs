@@ -6,6 +6,7 @@ pub mod background;
 mod baselines;
 mod branch;
 mod builtin;
+mod bytecode;
 mod caller;
 mod decision;
 mod elsewhere;

@@ -55,6 +55,8 @@ pub(super) struct Runner<'a> {
     pub deadline: Instant,
     pub progress: &'a (dyn Fn(Progress) + Sync),
     pub aftermath: Mutex<Aftermath>,
+    /// Looked for when the first command is about to run.
+    pub bytecode_folder: OnceLock<Option<String>>,
     /// Of each job in the plan, on the snapshot.
     pub job_keys: Vec<JobKeys>,
 }

@@ -340,3 +340,30 @@ fn what_a_check_writes_is_checked_and_is_never_green_unseen() {
         project.run("status").exits(3, "STALE");
     }
 }
+
+#[test]
+fn python_never_runs_the_bytecode_of_an_earlier_edit() {
+    let config = "[check.t]\nrun = 'echo \"<$PYTHONPYCACHEPREFIX>\" > ../prefix; python3 -c \"import lib.app\"'";
+    let files = [("donegate.toml", config), ("lib/app.py", "assert 1 == 1\n")];
+    for project in [Project::with(&files), Project::with(&files).env("DONEGATE_NO_WATCHER", "1")] {
+        let project = project.begin();
+        let edit =
+            |sum: &str| project.sh(&format!("echo 'assert {sum}' > lib/app.py; touch -t 203001010000 lib/app.py"));
+        edit("2 == 2");
+        project.stop().tells_person("t, ");
+        let bytecode = || project.sh("ls -li lib/__pycache__");
+        let before = bytecode();
+        for (sum, holds) in [("2 == 3", false), ("3 == 3", true), ("3 == 4", false)] {
+            edit(sum);
+            assert_eq!(project.stop().block().is_none(), holds, "{sum}");
+        }
+        assert_eq!(bytecode(), before);
+
+        project.sh("rm -r lib/__pycache__; ! python3 -c 'import lib.app'");
+        edit("1 == 1");
+        (0..2).for_each(|_| _ = project.run("check --no-cache").exits(0, ""));
+        project.write("lib/app.py", "assert 10 == 10\n");
+        project.run("check").exits(0, "");
+        assert_eq!(project.read("../prefix"), "<>\n");
+    }
+}

@@ -103,7 +103,9 @@ impl Gate {
     /// Runs, in the background process, the checks whose baseline has no record yet.
     pub(super) fn run_baselines(&self, sitting: &mut Sitting, deadline: Instant) -> Result<()> {
         // A pull or a branch switch before the agent's first edit gives a new tree to compare with.
+        // A merge does not: what it breaks would pass for old.
         if sitting.session.start_has_moved
+            && sitting.session.merged.is_empty()
             && self.tree.differences(&sitting.session.start, &sitting.now.snapshot)?.is_empty()
         {
             self.note_baselines(sitting)?;

@@ -24,6 +24,7 @@ use crate::verdict::{self, Owners, Sides};
 
 /// After its report, a teammate's shorter messages are replies and farewells.
 const LONGEST_ASIDE: usize = 200;
+const MERGE_REMARK: &str = "You merged or rebased, so the cause may lie in either side, or in how they combine.";
 
 /// How to run the checks.
 pub(super) struct Manner<'a> {
@@ -61,6 +62,9 @@ impl Gate {
         };
         let own_paths = all_paths.iter().filter(|path| sides.owns(path));
         let contents: Contents = own_paths.map(|path| (path.clone(), change.content_id(path).to_owned())).collect();
+        let mergers = Owners::new(self.merged_files(session), &calls);
+        let is_own_merge = |path: &&String| Sides { owners: &mergers, ..sides }.owns(path);
+        let merged: Vec<String> = session.merged.iter().filter(is_own_merge).cloned().collect();
 
         let progress = progress_of(session, subject.task);
         let is_last_task =
@@ -82,7 +86,7 @@ impl Gate {
             .filter(|_| moment == Moment::Stop && member.state == MemberState::Blocked);
         changed
             .extend(reverted.iter().chain(withdrawn.filter(|path| !owners.edits.contains_key(path.as_str()))).cloned());
-        if !changed.is_empty() && !manner.origin.is_background() {
+        if !(changed.is_empty() && merged.is_empty()) && !manner.origin.is_background() {
             background::cancel(self.repo(), |job| job.is_baseline);
         }
 
@@ -102,6 +106,7 @@ impl Gate {
                 answers_for: &answers_for,
                 subject: topic_of(session, subject, &member),
                 changed: &changed,
+                merged: &merged,
                 everything: subject.goal.is_some_and(|goal| !matches!(goal, Goal::Run(_))),
                 names: manner.names,
                 eager_only: manner.origin == Origin::Eager,
@@ -134,7 +139,8 @@ impl Gate {
         })?;
 
         self.note_red_runs(sitting, &assessment.outcomes, |path| sides.owns(path));
-        if all_paths.is_empty() && this_turn.is_empty() && moment == Moment::Stop && manner.names.is_empty() {
+        let is_untouched = all_paths.is_empty() && this_turn.is_empty() && merged.is_empty();
+        if is_untouched && moment == Moment::Stop && manner.names.is_empty() {
             let is_old =
                 |outcome: &&mut Outcome| outcome.kind.is_about_code() && !session.left_red.contains_key(&outcome.name);
             assessment.outcomes.iter_mut().filter(is_old).for_each(|outcome| verdict::excuse(outcome, |_| true));
@@ -160,7 +166,9 @@ impl Gate {
             .task
             .map(|_| self.entries_used(&change, spent_entries, &run.checks, has_company))
             .unwrap_or_default();
-        Ok(Examination { remarks: sides.remarks(&run.checks), run, assessment, contents, entries })
+        let mut remarks = sides.remarks(&run.checks);
+        remarks.extend((!merged.is_empty()).then(|| MERGE_REMARK.into()));
+        Ok(Examination { remarks, run, assessment, contents, entries })
     }
 
     /// Puts a run of a test check on record if it reproduces a bug in this turn's unfixed source.

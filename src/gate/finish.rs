@@ -21,7 +21,7 @@ impl Gate {
         let goal = person::take_goal(self, &event.session).filter(|_| !event.planning);
         let turn_start = &sitting.session.turn_start;
         let is_mid_loop = sitting.session.loops.get(LEAD).is_some_and(|turn| turn.is_blocked);
-        let has_changed = !self.tree.differences(turn_start, &sitting.now.snapshot)?.is_empty();
+        let has_changed = self.has_changed_this_turn(&sitting)?;
         let owes_report = self.config.checks.values().any(|check| {
             check.kind() == Kind::Sections
                 && check.tasks.as_ref().is_some_and(|tasks| tasks.is_match(&sitting.session.prompt))

@@ -63,8 +63,7 @@ impl Gate {
             examination = self.examine(sitting, subject, &manner)?;
         }
         sitting.forget(&examination.assessment.outputs);
-        let only_outputs = !examination.assessment.outputs.is_empty()
-            && self.tree.differences(&sitting.session.turn_start, &sitting.now.snapshot)?.is_empty();
+        let only_outputs = !examination.assessment.outputs.is_empty() && !self.has_changed_this_turn(sitting)?;
         if is_last_stop && only_outputs && subject.goal.is_none() && sitting.member(subject.id()).stuck.is_none() {
             return sitting.update(|session| sitting.hand_back(session, subject.running)).1.map(|()| Answer::default());
         }

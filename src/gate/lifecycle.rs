@@ -92,6 +92,9 @@ impl Gate {
             change.changed().iter().cloned().partition(|path| change.written_at(path).is_some_and(|at| at > ended_at));
         session.start.adopt(now, &persons);
         session.turn_start.adopt(now, &persons);
+        let is_agents = |at: &Option<u64>| at.is_none_or(|at| at <= ended_at);
+        session.merged =
+            self.merged_files(session).filter(|(_, at)| is_agents(at)).map(|(path, _)| path.into()).collect();
         sitting.restated = true;
         sitting.update(|_| ()).1?;
         // A baseline of the agent's unchecked work would make its failures old.
@@ -133,6 +136,7 @@ impl Gate {
                 edited.retain(|path| !is_entry(path));
                 sitting.session.start.adopt(&sitting.now.snapshot, &edited);
                 sitting.session.turn_start = sitting.now.snapshot.clone();
+                sitting.session.merged.clear();
                 sitting.restated = true;
             } else if was_unknown {
                 sitting.session.turn_start = sitting.now.snapshot.clone();

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use super::Gate;
 use super::observe::Observed;
 use crate::error::Result;
-use crate::files;
 use crate::host::Host;
 use crate::store::calls::{Call, LEAD};
 use crate::store::session::{Member, MemberState, Session, SessionDir};
 use crate::tree::HistoryMark;
+use crate::{files, platform};
 
 /// Taken at a session's first tool call, if we missed its start.
 pub(super) const FIRST_MARK: &str = "first-call.json";
@@ -58,12 +58,26 @@ impl Gate {
         if !session.start.shares_base(&now.snapshot) {
             let before = session.start.clone();
             self.tree.follow_head(&mut [&mut session.start, &mut session.turn_start], &now.snapshot, &session.mark)?;
-            session.start_has_moved |= !self.tree.differences(&before, &session.start)?.is_empty();
+            let brought = self.tree.differences(&before, &session.start)?;
+            session.start_has_moved |= !brought.is_empty();
+            if !brought.is_empty() && self.tree.has_joined_histories(&before, &now.snapshot, &session.mark) {
+                session.merged.extend(brought);
+            }
             restated = true;
         }
         let mut sitting = Sitting { dir, session, now, calls, restated };
         sitting.forget(&sitting.now.outputs.clone());
         Ok(sitting)
+    }
+
+    pub(super) fn has_changed_this_turn(&self, Sitting { session, now, .. }: &Sitting) -> Result<bool> {
+        Ok(!session.merged.is_empty() || !self.tree.differences(&session.turn_start, &now.snapshot)?.is_empty())
+    }
+
+    /// The paths that the turn's merges brought, each with the time of its last write.
+    pub(super) fn merged_files<'s>(&self, session: &'s Session) -> impl Iterator<Item = (&'s str, Option<u64>)> {
+        let written_at = |path| platform::stamp(&platform::path_in(&self.repo().root, path)).map(|(at, ..)| at);
+        session.merged.iter().map(move |path| (path.as_str(), written_at(path)))
     }
 
     /// The calls of other sessions in this work tree since `since`.
@@ -97,6 +111,7 @@ impl Sitting {
             stored.id.clone_from(&self.session.id);
             if self.restated {
                 stored.start_has_moved |= self.session.start_has_moved;
+                stored.merged.clone_from(&self.session.merged);
                 (stored.start, stored.turn_start) = (self.session.start.clone(), self.session.turn_start.clone());
             }
             change(stored)

@@ -24,6 +24,8 @@ pub struct Occasion<'a> {
     /// The task's subject, or the prompt.
     pub subject: &'a str,
     pub changed: &'a [String],
+    /// Paths that a merge brought. They call for the checks of a tree, and for none that judge a change.
+    pub merged: &'a [String],
     /// Run the checks of code whatever changed.
     pub everything: bool,
     /// Run these and what they need, and no others.
@@ -168,6 +170,8 @@ fn call_for(
     }
     let every_gate =
         config.gate.mode == Mode::Strict && (!occasion.changed.is_empty() || occasion.moments.contains(&Moment::Task));
+    let is_of_the_tree = !needs_a_change && kind != Kind::Sections && !check.takes_files();
+    let merged = occasion.merged.iter().find(|path| is_of_the_tree && check.depends_on(path));
     match kind {
         // A report is owed by an agent that was named for it even if it edited nothing.
         Kind::Sections
@@ -177,9 +181,8 @@ fn call_for(
             Ok(Call::Whole("a report is due".into()))
         }
         _ if occasion.everything && !needs_a_change => Ok(Call::Whole("every check was asked for".into())),
-        _ if every_gate && !needs_a_change && kind != Kind::Sections && !check.takes_files() => {
-            Ok(Call::Whole("strict mode runs every check".into()))
-        }
+        _ if every_gate && is_of_the_tree => Ok(Call::Whole("strict mode runs every check".into())),
+        _ if let Some(path) = merged => Ok(Call::Whole(format!("a merge or rebase brought {path}"))),
         _ if is_triggered() => Ok(Call::Changed),
         _ if is_red && !check.takes_files() => Ok(Call::Whole("it was left failing".into())),
         _ => Err("none of its paths changed".into()),

@@ -13,7 +13,9 @@ pub fn choose(config: &Config, occasion: &Occasion) -> Option<Tier> {
         Mode::Tiered => {
             let rules = config.tiers.iter().filter(|rule| {
                 rule.tasks.as_ref().is_some_and(|tasks| tasks.is_match(occasion.subject))
-                    || rule.paths.as_ref().is_some_and(|paths| occasion.changed.iter().any(|path| paths.matches(path)))
+                    || rule.paths.as_ref().is_some_and(|paths| {
+                        occasion.changed.iter().chain(occasion.merged).any(|path| paths.matches(path))
+                    })
             });
             Some(rules.map(|rule| rule.tier).max().unwrap_or(Tier::Normal))
         }

@@ -40,6 +40,8 @@ pub struct Session {
     pub mended: BTreeMap<String, BTreeSet<String>>,
     /// A pull or a branch switch has come since then.
     pub start_has_moved: bool,
+    /// The paths that this turn's merges and rebases brought. They are nobody's edits, but no check has seen the result.
+    pub merged: BTreeSet<String>,
     /// For each check, the agents' failures that a turn or a task has ended on.
     pub left_red: BTreeMap<String, BTreeSet<String>>,
     /// The failures that one of the lead's turns has ended on.

@@ -77,6 +77,12 @@ impl Move {
         ["commit", "cherry-pick", "revert", "am"].iter().any(|verb| action.starts_with(verb))
             || replays.iter().any(|step| action.ends_with(step))
     }
+
+    fn joined_two_histories(&self) -> bool {
+        let is_plain =
+            ["commit:", "commit (amend)", "commit (initial)"].iter().any(|verb| self.action.starts_with(verb));
+        !is_plain && (self.made_a_commit() || self.action.contains(": Merge made by "))
+    }
 }
 
 impl Tree {
@@ -164,6 +170,17 @@ impl Tree {
             **snapshot = self.rebase(snapshot, now, |path| !own.contains(path))?;
         }
         Ok(())
+    }
+
+    /// Whether the way from `before` to `now` has a commit that a merge, a rebase or a cherry-pick made since `mark`.
+    pub fn has_joined_histories(&self, before: &Snapshot, now: &Snapshot, mark: &HistoryMark) -> bool {
+        let mut joins = mark.moves(&self.repo, true);
+        joins.retain(Move::joined_two_histories);
+        let Some((was, is)) = before.head().zip(now.head()).filter(|_| !joins.is_empty()) else { return false };
+        let listed = Git::new(&self.repo.root).ask(&["rev-list", "--ignore-missing", is, "--not", was], b"");
+        String::from_utf8_lossy(&listed.unwrap_or_default())
+            .lines()
+            .any(|commit| joins.iter().any(|step| step.to == commit))
     }
 
     /// The paths in those commits between `was` and `is` that were made on this machine since `mark`.

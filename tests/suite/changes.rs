@@ -93,6 +93,52 @@ fn a_pull_and_a_branch_switch_are_not_the_agents() {
     assert!(!project.stop().blocks_with("a.txt").contains("c.txt\n"));
 }
 
+/// On `main` a.txt names b.txt, which `theirs` deletes. `theirs` also changes a protected file.
+fn with_sides_that_clash() -> Project {
+    let config = "[check.t]\nrun = 'echo >> ../runs; ls $(cat a.txt)'\npaths = ['*.txt']\n[check.log]\nrequire_change = ['LOG']\npaths = ['gen']\n[protect]\nno_edit = ['gen']";
+    let project = Project::with(&[("donegate.toml", config), ("a.txt", "a.txt\n"), ("b.txt", "")]);
+    project.sh("git checkout -qb harmless; echo > c.txt; echo > gen; git add -A; git commit -qm harmless");
+    project.sh("git checkout -qb theirs; git rm -q b.txt; git commit -qm theirs");
+    project.sh("git checkout -q main; echo b.txt > a.txt; git commit -qam ours");
+    project.begin()
+}
+
+#[test]
+fn a_clean_merge_is_checked_though_its_content_is_not_the_agents() {
+    for join in [
+        "git merge --no-edit SIDE",
+        "git pull --no-rebase --no-edit . SIDE",
+        "git rebase SIDE",
+        "git checkout SIDE && git cherry-pick main",
+    ] {
+        let project = with_sides_that_clash();
+        project.lead().bash(&join.replace("SIDE", "theirs")).exits(0, "");
+        project.settle();
+        assert!(project.stop().blocks_with("t FAILED").contains("You merged"), "{join}");
+
+        let project = with_sides_that_clash();
+        project.lead().bash(&join.replace("SIDE", "harmless")).exits(0, "");
+        project.stop().tells_person("donegate: t, ");
+        project.run("status").exits(0, "");
+        project.prompt("A question.");
+        project.stop().is_silent();
+    }
+}
+
+#[test]
+fn a_merge_by_the_person_or_by_another_agent_blocks_no_bystander() {
+    let project = with_sides_that_clash();
+    project.stop().is_silent();
+    project.sh("git merge --no-edit theirs");
+    project.prompt("A question.");
+    project.stop().is_silent();
+
+    let project = with_sides_that_clash();
+    project.lead().bash("git merge --no-edit theirs");
+    project.subagent("reader").stop_subagent("Read it.").is_silent();
+    project.stop().blocks_with("t FAILED");
+}
+
 #[test]
 fn a_missed_start_is_measured_from_the_commit_at_the_first_tool_call() {
     let project = per_file();

@@ -81,6 +81,9 @@ impl Gate {
             deadline,
             progress,
         } = question;
+        let has_packages = self.config.checks.values().any(|check| check.each.is_some());
+        let renamed = if has_packages { packages::renamed(change) } else { Vec::new() };
+        let occasion = Occasion { renamed: &renamed, ..occasion };
         let (began, plan, tree_key) = (Instant::now(), self.plan(&occasion), self.tree.key(&now.snapshot)?);
         let keys = Keys::new(self, &plan, Reach::ThisWorkTree);
         let job_keys = keys.all(&now.snapshot)?;

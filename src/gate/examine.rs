@@ -114,6 +114,7 @@ impl Gate {
                 tier: manner.tier,
                 progress,
                 is_final,
+                ..Occasion::default()
             },
             now: &sitting.now,
             change: &change,

@@ -96,7 +96,7 @@ impl<'a> Reader<'a> {
             used.extend(directives(&work, "use").iter().filter_map(|words| resolve(top, words.first()?)));
         }
         for folder in used {
-            let declared = || Some(directives(&read(&folder, "go.mod")?, "module").first()?.first()?.to_string());
+            let declared = || module_name(&read(&folder, "go.mod")?);
             match self.names.entry(folder.clone()).or_insert_with(declared) {
                 Some(name) => local.push((name.clone(), folder)),
                 None => links.in_doubt = true,
@@ -108,6 +108,10 @@ impl<'a> Reader<'a> {
         }
         Some(Module { local, links })
     }
+}
+
+pub(super) fn module_name(manifest: &str) -> Option<String> {
+    Some(directives(manifest, "module").first()?.first()?.to_string())
 }
 
 fn is_source(name: &str) -> bool {

@@ -14,6 +14,7 @@ use std::rc::Rc;
 
 use crate::error::{Error, Result};
 use crate::text;
+use crate::tree::Sources;
 use folders::join;
 
 /// Manifests that mark a package, but whose dependencies we do not read.
@@ -44,6 +45,24 @@ pub fn discover(root: &Path, globs: &[String]) -> Result<Vec<Package>> {
     }
     let everything: Vec<&String> = found.iter().map(|(dir, _)| *dir).collect();
     Ok(found.iter().map(|(dir, parts)| graph.package(dir, parts, &everything)).collect())
+}
+
+/// The manifests in `change` that have lost their package's name. Dependents are found by that name,
+/// so nothing leads to them any more.
+pub fn renamed(change: &dyn Sources) -> Vec<String> {
+    let is_renamed = |path: &&String| {
+        let name_in: fn(&str) -> Option<String> = match text::file_name(path) {
+            "package.json" => {
+                |source| Some(serde_json::from_str::<serde_json::Value>(source).ok()?["name"].as_str()?.into())
+            }
+            "pyproject.toml" => |source| python::name(&toml::Value::Table(source.parse().ok()?)),
+            "go.mod" => go::module_name,
+            _ => return false,
+        };
+        let name = |source: Option<String>| name_in(&source?);
+        name(change.before(path)).is_some_and(|old| Some(old) != name(change.after(path)))
+    };
+    change.changed().iter().filter(is_renamed).cloned().collect()
 }
 
 /// What the manifests in one folder say.

@@ -22,6 +22,10 @@ pub fn distribution(requirement: &str) -> String {
     names.next().unwrap_or_default().to_ascii_lowercase().replace(['_', '.'], "-")
 }
 
+pub(super) fn name(manifest: &Value) -> Option<String> {
+    at(manifest, &["project", "name"]).or(at(manifest, &["tool", "poetry", "name"]))?.as_str().map(distribution)
+}
+
 /// The name of each dependency in a `pyproject.toml`, of every kind.
 pub fn dependencies(manifest: &Value) -> Vec<String> {
     let lists = [&["project", "dependencies"][..], &["build-system", "requires"], &["tool", "uv", "dev-dependencies"]];
@@ -108,9 +112,8 @@ impl<'a> Reader<'a> {
         }
         for member in members {
             if let Some(manifest) = self.manifest(&member) {
-                let name = at(&manifest, &["project", "name"]).or(at(&manifest, &["tool", "poetry", "name"]));
-                if let Some(name) = name.and_then(Value::as_str) {
-                    workspace.by_name.entry(distribution(name)).or_default().push(member);
+                if let Some(name) = name(&manifest) {
+                    workspace.by_name.entry(name).or_default().push(member);
                 }
             } else if self.root.join(&member).join("pyproject.toml").exists() {
                 workspace.unreadable.push(member);

@@ -26,6 +26,8 @@ pub struct Occasion<'a> {
     pub changed: &'a [String],
     /// Paths that a merge brought. They call for the checks of a tree, and for none that judge a change.
     pub merged: &'a [String],
+    /// The changed manifests whose package had another name. Any package may have depended on that.
+    pub renamed: &'a [String],
     /// Run the checks of code whatever changed.
     pub everything: bool,
     /// Run these and what they need, and no others.
@@ -103,7 +105,7 @@ pub fn select<'a>(config: &'a Config, occasion: &Occasion, packages: impl Fn(&[S
                 None
             }
             (Some(call), Some(each)) => match packages(each.globs()) {
-                Ok(layout) => plan.add_packages(name, check, layout, &call, occasion.changed),
+                Ok(layout) => plan.add_packages(name, check, layout, &call, occasion),
                 Err(error) => Some(Outcome::unverified(error.one_line())),
             },
         };
@@ -255,14 +257,17 @@ impl<'a> Plan<'a> {
         check: &'a Check,
         layout: Layout,
         call: &Call,
-        changed: &[String],
+        occasion: &Occasion,
     ) -> Option<Outcome> {
         if layout.packages.is_empty() {
             return Some(Outcome::unverified("`each` matches no folder; correct it in donegate.toml"));
         }
         let mut by_group: HashMap<usize, Vec<&String>> = HashMap::new();
-        for path in triggers(check, changed) {
-            let group = layout.group_of(path).or(check.extra_inputs.matches(path).then(|| layout.shared_group()));
+        for path in triggers(check, occasion.changed) {
+            let group = match occasion.renamed.contains(path) {
+                true => Some(layout.shared_group()),
+                false => layout.group_of(path).or(check.extra_inputs.matches(path).then(|| layout.shared_group())),
+            };
             group.into_iter().for_each(|group| by_group.entry(group).or_default().push(path));
         }
         let before = self.jobs.len();

@@ -240,6 +240,28 @@ fn each_runs_a_changed_package_and_its_dependents() {
 }
 
 #[test]
+fn each_runs_the_dependents_of_a_renamed_package() {
+    for (manifest, named, needing) in [
+        ("package.json", r#"{"name": "NAME"}"#, r#"{"name": "app", "dependencies": {"core": "*"}}"#),
+        ("pyproject.toml", "project.name = 'NAME'", "project = { name = 'app', dependencies = ['core'] }"),
+        ("go.mod", "module NAME", "module app\nrequire core v0.0.0"),
+    ] {
+        let core = format!("packages/core/{manifest}");
+        let project = Project::with(&[
+            ("donegate.toml", "[check.t]\neach = 'packages/*'\nrun = 'basename $PWD >> ../../../runs'"),
+            ("go.work", "use (\n./packages/core\n./packages/app\n./packages/solo\n)"),
+            (&core, &named.replace("NAME", "core")),
+            (&format!("packages/app/{manifest}"), needing),
+            (&format!("packages/solo/{manifest}"), &named.replace("NAME", "solo")),
+        ])
+        .begin();
+        project.lead().write(&core, &named.replace("NAME", "kernel"));
+        project.stop().tells_person("donegate: t, ");
+        assert_eq!(project.ran(), "app core ", "{manifest}");
+    }
+}
+
+#[test]
 fn a_branch_is_gated_by_its_bases_config_until_a_person_approves() {
     let project = Project::linted("");
     project.sh("git checkout -qb work; echo BROKEN > a.txt; printf 'gate.mode = \"strict\"\\n[check.lint]\\nrun = \"true\"\\n' > donegate.toml; git commit -qam loosen");

@@ -179,15 +179,20 @@ fn signal_for(force: Force) -> Signal {
     if force == Force::Kill { Signal::KILL } else { Signal::TERM }
 }
 
-/// Whether there was a process to signal.
-pub fn end_group(leader: u32, force: Force) -> bool {
-    Pid::from_raw(leader as i32).is_some_and(|pid| kill_process_group(pid, signal_for(force)).is_ok())
+pub fn end_group(leader: u32, force: Force) {
+    if let Some(pid) = Pid::from_raw(leader as i32) {
+        let _ = kill_process_group(pid, signal_for(force));
+    }
 }
 
 pub fn end_process(id: u32, force: Force) {
     if let Some(pid) = Pid::from_raw(id as i32) {
         let _ = kill_process(pid, signal_for(force));
     }
+}
+
+pub fn is_running(id: u32) -> bool {
+    Pid::from_raw(id as i32).is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())
 }
 
 /// The processes below `ancestor`, and on Linux also orphans that carry `mark` in their

@@ -20,6 +20,7 @@ use std::path::PathBuf;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::{Doing, ErrorKind, Result};
+use crate::exec;
 use crate::gate::background;
 use crate::tree::Repo;
 
@@ -59,6 +60,8 @@ enum Command {
         #[command(subcommand)]
         job: background::Job,
     },
+    #[command(hide = true)]
+    Reap,
     /// Test the installed hooks, and say whether a session started here would be gated
     Doctor(doctor::Args),
     /// Find the rules in CLAUDE.md and AGENTS.md that a hook can enforce
@@ -75,6 +78,7 @@ enum Command {
 
 /// Runs the command line and gives the exit code.
 pub fn main() -> u8 {
+    exec::reap_through(&["reap"]);
     let command = hook::Args::installed(&arguments()).map_or_else(|| Cli::parse().command, Command::Hook);
     run(command).unwrap_or_else(|error| {
         anstream::eprintln!("{error}");
@@ -98,6 +102,10 @@ fn run(command: Command) -> Result<u8> {
         Command::Person(command) => person::run(command),
         Command::Hook(args) => hook::run(args),
         Command::Background { root, job } => background::perform(Repo::discover(&root)?, job).map(|()| 0),
+        Command::Reap => {
+            exec::reap();
+            Ok(0)
+        }
         Command::Doctor(args) => doctor::run(args),
         Command::Advise(args) => advise::run(args),
         Command::Uninstall(args) => uninstall::run(args),

@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::reaper::Ward;
 use crate::platform::{self, Force};
 
 /// How often a quiet child is looked at.
@@ -86,7 +87,8 @@ impl Process {
         if let (Some(mut stdin), Some(input)) = (child.stdin.take(), self.input) {
             thread::spawn(move || stdin.write_all(&input));
         }
-        Ok(Running { child, pipes, mark: format!("{MARK_VARIABLE}={mark}"), ended: false })
+        let mark = format!("{MARK_VARIABLE}={mark}");
+        Ok(Running { _ward: Ward::new(child.id(), &mark), child, pipes, mark, ended: false })
     }
 
     /// Runs to the end or to `deadline`, handing output to `sink` as it comes.
@@ -101,6 +103,7 @@ pub struct Running {
     pipes: Vec<(Stream, PipeReader)>,
     mark: String,
     ended: bool,
+    _ward: Ward,
 }
 
 impl Running {
@@ -165,11 +168,6 @@ impl Running {
         });
         total
     }
-
-    fn signal_tree(&self, strays: &[u32], force: Force) -> bool {
-        strays.iter().for_each(|id| platform::end_process(*id, force));
-        platform::end_group(self.child.id(), force)
-    }
 }
 
 impl Drop for Running {
@@ -177,13 +175,24 @@ impl Drop for Running {
         if self.ended {
             return;
         }
-        let strays = platform::descendants(self.child.id(), &self.mark);
-        self.signal_tree(&strays, Force::Ask);
-        let asked = Instant::now();
-        while asked.elapsed() < GRACE && matches!(self.child.try_wait(), Ok(None)) {
-            self.read_ready(Duration::from_millis(2), &mut |_, _| {});
-        }
-        self.signal_tree(&[strays, platform::descendants(self.child.id(), &self.mark)].concat(), Force::Kill);
+        end_tree(self.child.id(), &self.mark.clone(), |pause| {
+            self.read_ready(pause, &mut |_, _| {});
+            matches!(self.child.try_wait(), Ok(None))
+        });
         let _ = self.child.wait();
     }
+}
+
+/// Asks all that `leader` started to end, then kills what is left. `outlasts` waits for up to the
+/// given time, and says whether the leader still runs.
+pub(super) fn end_tree(leader: u32, mark: &str, mut outlasts: impl FnMut(Duration) -> bool) {
+    let signal = |strays: &[u32], force| {
+        strays.iter().for_each(|id| platform::end_process(*id, force));
+        platform::end_group(leader, force);
+    };
+    let strays = platform::descendants(leader, mark);
+    signal(&strays, Force::Ask);
+    let asked = Instant::now();
+    while asked.elapsed() < GRACE && outlasts(Duration::from_millis(2)) {}
+    signal(&[strays, platform::descendants(leader, mark)].concat(), Force::Kill);
 }

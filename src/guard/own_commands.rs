@@ -5,7 +5,7 @@ use crate::host::Host;
 
 const INSTALLERS: [&str; 9] = ["cargo", "pip", "pipx", "uv", "npm", "pnpm", "yarn", "bun", "brew"];
 /// Commands that hosts and donegate itself call.
-const INTERNAL: [&str; 2] = ["hook", "background"];
+const INTERNAL: [&str; 3] = ["hook", "background", "reap"];
 
 pub fn refusal(call: &Invocation, goal_is_set: bool) -> Option<String> {
     let arguments = || call.arguments.iter().map(String::as_str);

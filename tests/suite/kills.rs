@@ -1,11 +1,13 @@
 //! The hook killed at random moments: no work lost, no false green, and the next run is right.
 
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 use std::time::Instant;
 
 use serde_json::json;
 
+use crate::agents::{eventually, is_alive};
 use crate::project::{BINARY, Project};
 
 #[test]
@@ -45,4 +47,25 @@ fn a_kill_at_any_moment_does_no_harm() {
         project.stop().tells_person("lint, ");
     }
     project.sh("git fsck --no-dangling; test \"$(git status --porcelain)\" = ' M a.txt'");
+}
+
+#[test]
+fn a_hook_that_is_killed_outright_takes_its_checks_with_it() {
+    // More than a pipe holds, so the hook is past starting the check when the ids appear.
+    let run = "seq 100000; trap '' TERM; setsid sleep 600 & echo $! > ../stray; sleep 600 & echo $! > ../child; wait";
+    let project = Project::with(&[("donegate.toml", &format!("[check.t]\nrun = \"{run}\""))]);
+    project.write("a.txt", "new\n");
+    let mut hook = project
+        .command(BINARY)
+        .arg("hook")
+        .process_group(0)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    hook.stdin.take().unwrap().write_all(project.payload("Stop", json!({})).as_bytes()).unwrap();
+    eventually("the check's start", || project.read("../child").ends_with('\n'));
+    project.sh(&format!("kill -9 -{}", hook.id()));
+    hook.wait().unwrap();
+    eventually("its end", || !is_alive(&project, "../child") && !is_alive(&project, "../stray"));
 }

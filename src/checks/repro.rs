@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
 use super::{Attachment, Outcome, Status};
@@ -25,6 +26,19 @@ pub fn instruction(test_check: &str) -> String {
     format!(
         "first add a test that shows the bug, and see it fail with `donegate check {test_check}`; only then change the source"
     )
+}
+
+/// `prompt` less its mentions of a bug or a fix that is already known, as in "explain the bug" or "tidy your fix".
+/// They all stay if it asks for a fix, says which bug it means, or tells of more trouble.
+pub fn without_back_references(prompt: &str) -> String {
+    const MENTION: &str = r"(?ix)
+        (?<trouble> \b(?:another|still|again)\b )
+        | (?<asks> \b(?:fix|solve|resolve|debug|find|reproduce|investigate)\s+ )? (?:\bfix(?:ed|ing)\s+)?
+          \b(?:the|that|this|your)\s+(?:same\s+)?
+          (?: (?:bug[-\x20]?)?fix\b | bug\b (?<names> \s*[:\#] | \s+(?:in|on|with|where|when|that|which|is\s+(?:in|that))\b )? )";
+    let Ok(mention) = Regex::new(MENTION) else { return prompt.into() };
+    let is_news = |found: Captures| ["trouble", "asks", "names"].iter().any(|part| found.name(part).is_some());
+    if mention.captures_iter(prompt).any(is_news) { prompt.into() } else { mention.replace_all(prompt, "").into() }
 }
 
 /// Whether `failure` is of a test that the change wrote or altered.
@@ -116,6 +130,15 @@ pub fn is_called_for(change: &dyn Sources, paths: &[String]) -> bool {
     paths.iter().any(|path| change.changed().contains(path) && changes_source(change, path))
 }
 
+fn red_runs(memory_dir: &Path, since: u64) -> Vec<RedRun> {
+    let memory = std::fs::read(memory_dir.join(MEMORY_FILE)).unwrap_or_default();
+    files::json_lines::<RedRun>(&memory).filter(|red| red.at >= since).collect()
+}
+
+pub fn has_red_run(memory_dir: &Path, since: u64) -> bool {
+    !red_runs(memory_dir, since).is_empty()
+}
+
 /// Red runs before `since` have served already. `now` is the test check's runs at this gate.
 pub fn evaluate(
     test_check: &str,
@@ -125,8 +148,7 @@ pub fn evaluate(
     now: &[&Outcome],
     mask: impl Fn(&str) -> String + Sync,
 ) -> Outcome {
-    let memory = std::fs::read(memory_dir.join(MEMORY_FILE)).unwrap_or_default();
-    let reds: Vec<RedRun> = files::json_lines::<RedRun>(&memory).filter(|red| red.at >= since).collect();
+    let reds = red_runs(memory_dir, since);
     let fails_now = |id: &str| {
         now.iter().any(|run| run.reading.findings.iter().chain(&run.inherited).any(|finding| finding.id == id))
     };

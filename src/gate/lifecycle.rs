@@ -156,8 +156,16 @@ impl Gate {
                 prompt.to_owned()
             };
             let kept = if patterns { self.mask(&text::clip(&topic, MAX_PROMPT_BYTES)) } else { String::new() };
+            let is_about_a_bug = self.repro_test_for(&topic).is_some();
+            let is_follow_up = is_about_a_bug
+                && sitting.session.fix_proven_at > sitting.session.fix_asked_at
+                && self.repro_test_for(&repro::without_back_references(&topic)).is_none();
+            let since = if is_follow_up { 0 } else { sitting.session.fix_proven_at };
             let (_, saved) = sitting.update(|session| {
-                (session.prompt, session.handed_back, session.red_runs_since) = (kept, None, session.fix_proven_at);
+                (session.prompt, session.handed_back, session.red_runs_since) = (kept, None, since);
+                if is_about_a_bug && !is_follow_up {
+                    session.fix_asked_at = files::now();
+                }
                 (session.awaits_answer, session.prompted_at) = (false, files::now());
                 session.loops.retain(|key, _| key.split(' ').next() != Some(LEAD));
                 session.agents.get_mut(LEAD).into_iter().for_each(|lead| lead.stuck = None);
@@ -169,7 +177,10 @@ impl Gate {
                 self.tree.keep_contents(&sitting.now.snapshot, self.no_read(), |text| self.mask(text));
             }
             withdraw_repro_demand(&sitting.dir);
-            lines.extend(self.demand_repro(&sitting.dir, if is_answer { &topic } else { prompt }, "this is a bug fix"));
+            if is_about_a_bug && !repro::has_red_run(&sitting.dir.file("memory"), since) {
+                let asked = if is_answer { &topic } else { prompt };
+                lines.extend(self.demand_repro(&sitting.dir, asked, "this is a bug fix"));
+            }
         }
         lines.extend(sitting.dir.collect_mail().into_iter().map(|letter| letter.text));
         Ok(Answer {
@@ -178,12 +189,17 @@ impl Gate {
         })
     }
 
-    /// If `topic` calls for a failing test first, arms the refusal and gives the words for it.
-    fn demand_repro(&self, dir: &SessionDir, topic: &str, occasion: &str) -> Option<String> {
+    /// The check that must first see a test fail, if `topic` calls for that.
+    fn repro_test_for(&self, topic: &str) -> Option<&str> {
         let applies = |check: &&Check| {
             check.kind() == Kind::Repro && check.tasks.as_ref().is_none_or(|tasks| tasks.is_match(topic))
         };
-        let test_check = self.config.checks.values().find(applies)?.repro.as_ref()?;
+        self.config.checks.values().find(applies)?.repro.as_deref()
+    }
+
+    /// If `topic` calls for a failing test first, arms the refusal and gives the words for it.
+    fn demand_repro(&self, dir: &SessionDir, topic: &str, occasion: &str) -> Option<String> {
+        let test_check = self.repro_test_for(topic)?;
         let demand = format!("{PREFIX} {occasion}, so {}.", repro::instruction(test_check));
         files::write(&dir.file(REPRO_DEMAND), demand.as_bytes()).ok().map(|()| demand)
     }

@@ -55,8 +55,10 @@ pub struct Session {
     /// By id, the lead included.
     pub agents: IndexMap<String, Member>,
     pub tasks: IndexMap<String, TaskState>,
-    /// When a bug fix last passed, and the start of the turn after that.
+    /// When a prompt last asked for a bug fix, and when one last passed.
+    pub fix_asked_at: u64,
     pub fix_proven_at: u64,
+    /// Red runs before this moment do not serve for this turn.
     pub red_runs_since: u64,
     /// Changelog entries that have served for a task.
     pub spent_entries: Vec<String>,

@@ -183,6 +183,41 @@ fn a_bug_fix_needs_its_test_on_record_failing_first() {
 }
 
 #[test]
+fn a_follow_up_on_a_fixed_bug_needs_no_new_red_run_but_the_next_bug_does() {
+    let config = "[check.test]\nrun = 'pytest -q'\n[check.repro]\nrepro = 'test'\ntasks = '(?i)\\bbug\\b'";
+    let project = Project::with(&[("donegate.toml", config), ("app.py", APP)]).begin();
+    let is_asked = |prompt: &str| project.prompt(prompt).stdout.contains("this is a bug fix");
+    assert!(is_asked("Show the bug in half with a test."));
+    project.lead().write("test_app.py", TESTS);
+    assert_eq!(project.lead().bash("donegate check test").code, 1);
+    assert!(!is_asked("Now fix the bug."));
+    let fixed = APP.replace("//", "/");
+    project.lead().write("app.py", &fixed);
+    project.stop().tells_person("repro, ");
+    for prompt in
+        ["Add a comment that explains the bug.", "Tidy the bug fix.", "Thanks for fixing that bug. Add types."]
+    {
+        assert!(!is_asked(prompt), "{prompt}");
+        project.lead().write("app.py", &format!("# {prompt}\n{fixed}"));
+        project.stop().tells_person("repro, ");
+    }
+    for prompt in ["The bug is still there.", "Explain the bug."] {
+        assert!(is_asked(prompt), "{prompt}");
+        project.write("app.py", &format!("# {prompt}\n{fixed}"));
+        project.stop().blocks_with("no new or changed test is on record");
+        project.lead().bash("donegate stuck 'no test'");
+        project.stop().tells_person("FAILED");
+    }
+}
+
+#[test]
+fn a_prompt_that_may_be_about_a_new_bug_is_no_follow_up() {
+    for prompt in ["add() crashes. Fix the bug.", "Now the bug in add.", "See this bug: 1 + 1 is 3", "I found a bug."] {
+        assert_eq!(donegate::checks::repro::without_back_references(prompt), prompt);
+    }
+}
+
+#[test]
 fn a_baseline_gives_way_to_the_same_tool_and_starts_again_after_it() {
     let project = Project::with(&[("donegate.toml", "[check.t]\nrun = 'suite'")]);
     project.write("../bin/suite", "#!/bin/sh\n[ \"$1\" ] && touch ../go\necho $$ > ../pid\nuntil [ -e ../go ]; do sleep 0.01; done\necho old trouble; exit 1\n");

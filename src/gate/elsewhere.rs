@@ -9,15 +9,17 @@ use crate::store::session::{Member, MemberState, SessionDir};
 use crate::tree::{Repo, Tree};
 use crate::verdict::words::PREFIX;
 
-/// `answer` gives one work tree's answer to the event. `home` is the one that the agent stands in.
-pub(super) fn answer_everywhere(home: &Repo, event: &Event, answer: impl Fn(&Repo) -> Answer) -> Answer {
-    let others = concerned(home, event);
-    let mut all = answer(home);
+/// `answer` gives one work tree's answer to the event, from the event's effects there. `home` is the
+/// one that the agent stands in.
+pub(super) fn answer_everywhere(home: &Repo, event: &Event, answer: impl Fn(&Repo, &Effects) -> Answer) -> Answer {
+    let effects = effects_in(home, event);
+    let others = concerned(home, event, &effects);
+    let mut all = answer(home, &effects);
     for other in others {
         if all.ruling != Ruling::Pass {
             break;
         }
-        let Answer { ruling, to_person, .. } = answer(&other);
+        let Answer { ruling, to_person, .. } = answer(&other, &effects_in(&other, event));
         let located =
             |words: String| words.replacen(PREFIX, &format!("{PREFIX} in the work tree {}:", other.root.display()), 1);
         all.ruling = match ruling {
@@ -29,7 +31,17 @@ pub(super) fn answer_everywhere(home: &Repo, event: &Event, answer: impl Fn(&Rep
     all
 }
 
-fn concerned(home: &Repo, event: &Event) -> Vec<Repo> {
+/// Only a tool call has any.
+fn effects_in(repo: &Repo, event: &Event) -> Effects {
+    match &event.what {
+        Happening::BeforeTool(call) | Happening::AfterTool { call, .. } => {
+            Effects::of(&call.action, &event.cwd, &repo.root)
+        }
+        _ => Effects::default(),
+    }
+}
+
+fn concerned(home: &Repo, event: &Event, effects: &Effects) -> Vec<Repo> {
     if !home.has_other_work_trees() {
         return Vec::new();
     }
@@ -42,8 +54,7 @@ fn concerned(home: &Repo, event: &Event) -> Vec<Repo> {
         home.other_work_trees().filter(has_session).collect()
     };
     match &event.what {
-        Happening::BeforeTool(call) | Happening::AfterTool { call, .. } => {
-            let effects = Effects::of(&call.action, &event.cwd, &home.root);
+        Happening::BeforeTool(_) | Happening::AfterTool { .. } => {
             let mut reached: Vec<Repo> = Vec::new();
             for folder in effects.folders_at_stake() {
                 let tree = folder.ancestors().find_map(Repo::at).filter(|tree| tree.common_dir == home.common_dir);

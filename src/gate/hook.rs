@@ -7,6 +7,7 @@ use super::{Gate, background, elsewhere, lifecycle, person, standing};
 use crate::checks::command;
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::guard::Effects;
 use crate::host::{self, Agent, Answer, Event, Happening, Host, Reply, Ruling};
 use crate::judge::JUDGE_VARIABLE;
 use crate::setup::trust;
@@ -33,8 +34,9 @@ pub fn respond(named: Host, user_wide: bool, payload: &[u8]) -> Reply {
     if command::is_inside_a_check(&repo.root) {
         return Reply::default();
     }
-    let answer_in = |repo: &Repo| {
-        caught(|| answer(repo.clone(), &with_known_id(repo, event))).unwrap_or_else(|error| apology(event, &error))
+    let answer_in = |repo: &Repo, effects: &Effects| {
+        caught(|| answer(repo.clone(), &with_known_id(repo, event), effects))
+            .unwrap_or_else(|error| apology(event, &error))
     };
     let answered = caught(|| Ok(elsewhere::answer_everywhere(&repo, event, answer_in)));
     incoming.reply(&answered.unwrap_or_else(|error| apology(event, &error)))
@@ -79,7 +81,7 @@ fn with_known_id<'a>(repo: &Repo, event: &'a Event) -> Cow<'a, Event> {
     })
 }
 
-fn answer(repo: Repo, event: &Event) -> Result<Answer> {
+fn answer(repo: Repo, event: &Event, effects: &Effects) -> Result<Answer> {
     use Happening::*;
     let dir = SessionDir::of(&repo, &event.session);
     let mut config_changed = false;
@@ -124,8 +126,8 @@ fn answer(repo: Repo, event: &Event) -> Result<Answer> {
     match &event.what {
         SessionStart(reason) => gate.on_start(event, *reason),
         Prompt { text, from_person } => gate.on_prompt(event, text, *from_person, config_changed),
-        BeforeTool(call) => gate.before_tool(event, call, is_first),
-        AfterTool { call, duration_ms } => gate.after_tool(event, call, *duration_ms),
+        BeforeTool(call) => gate.before_tool(event, call, effects, is_first),
+        AfterTool { call, duration_ms } => gate.after_tool(event, call, effects, *duration_ms),
         Stop(end) => gate.on_stop(event, end),
         SubagentStart => gate.on_subagent_start(event),
         TaskCreated(task) => gate.on_task_created(event, task),

@@ -24,14 +24,19 @@ const MAX_NOTED_VARIABLES: usize = 32;
 
 impl Gate {
     /// `is_first` is the session's first event in this work tree.
-    pub(super) fn before_tool(&self, event: &Event, call: &ToolCall, is_first: bool) -> Result<Answer> {
+    pub(super) fn before_tool(
+        &self,
+        event: &Event,
+        call: &ToolCall,
+        effects: &Effects,
+        is_first: bool,
+    ) -> Result<Answer> {
         let (repo, dir) = (self.repo(), SessionDir::of(self.repo(), &event.session));
         if is_first {
             let _ = files::write_json(&dir.file(FIRST_MARK), &HistoryMark::now(repo));
         }
-        let effects = Effects::of(&call.action, &event.cwd, &repo.root);
         let ruling =
-            if self.controls.paused { Ruling::Pass } else { self.rule_on(event, &dir, &call.action, &effects)? };
+            if self.controls.paused { Ruling::Pass } else { self.rule_on(event, &dir, &call.action, effects)? };
         if let Ruling::Block(reason) = &ruling {
             let agent = event.agent.as_ref().map(|agent| agent.name.as_str());
             let _ = record::note(
@@ -43,7 +48,7 @@ impl Gate {
             );
         }
         if matches!(ruling, Ruling::Pass | Ruling::Ask(_)) {
-            let noted = Call { asked: ruling != Ruling::Pass, ..self.note(event, call, &effects) };
+            let noted = Call { asked: ruling != Ruling::Pass, ..self.note(event, call, effects) };
             if noted.may_write() {
                 background::cancel(repo, |job| {
                     !noted.writes.is_empty()
@@ -103,10 +108,15 @@ impl Gate {
         Ok(ruling)
     }
 
-    pub(super) fn after_tool(&self, event: &Event, call: &ToolCall, duration_ms: Option<u64>) -> Result<Answer> {
+    pub(super) fn after_tool(
+        &self,
+        event: &Event,
+        call: &ToolCall,
+        effects: &Effects,
+        duration_ms: Option<u64>,
+    ) -> Result<Answer> {
         let (repo, dir) = (self.repo(), SessionDir::of(self.repo(), &event.session));
-        let effects = Effects::of(&call.action, &event.cwd, &repo.root);
-        let mut noted = self.note(event, call, &effects);
+        let mut noted = self.note(event, call, effects);
         (noted.ended, noted.began) =
             (Some(noted.began), noted.began.saturating_sub(duration_ms.unwrap_or(0).saturating_mul(1_000_000)));
         let was_approved =

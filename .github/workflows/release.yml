@@ -28,8 +28,8 @@ jobs:
           persist-credentials: false
       - name: Install Rust and maturin
         run: |
-          rustup toolchain install 1.95.0 --profile minimal --target "$TARGET"
-          rustup default 1.95.0
+          rustup toolchain install 1.100.1 --profile minimal --target "$TARGET"
+          rustup default 1.100.1
           pipx install maturin==1.17.3
       - name: Build for Linux
         if: runner.os == 'Linux'
@@ -71,8 +71,8 @@ jobs:
           merge-multiple: true
       - name: Pack the crate and the npm packages
         run: |
-          rustup toolchain install 1.95.0 --profile minimal
-          rustup default 1.95.0
+          rustup toolchain install 1.100.1 --profile minimal
+          rustup default 1.100.1
           cargo package --locked
           cp target/package/donegate-*.crate dist
           builds=()

@@ -64,5 +64,5 @@ for (const { name, system, cpu, binary } of builds) {
   pack(out, { name, ...crate, os: [system], cpu: [cpu], preferUnplugged: true }, binary, "donegate");
 }
 const optionalDependencies = Object.fromEntries(builds.map(({ name }) => [name, crate.version]));
-const main = { name: "donegate", ...crate, bin: "donegate.js", engines: { node: ">=18" }, optionalDependencies };
+const main = { name: "donegate", ...crate, bin: "donegate.js", engines: { node: ">=26" }, optionalDependencies };
 pack(out, main, path.join(__dirname, "donegate.js"), "donegate.js");

@@ -48,8 +48,8 @@ impl Tool for Cargo {
             ledger.begin_run();
             return Claim::Hold;
         }
-        if let Some(target) = line.text.strip_prefix("Running ").and_then(|rest| rest.rsplit_once("/deps/")) {
-            self.binary = target.1.rsplit_once('-').map_or(target.1, |(name, _)| name).to_owned();
+        if let Some(name) = line.text.strip_prefix("Running ").and_then(binary_name) {
+            self.binary = name.to_owned();
         } else if let Some(name) = line.text.strip_prefix("Doc-tests ") {
             self.binary = name.to_owned();
         } else if text.starts_with("error: ")
@@ -66,6 +66,12 @@ impl Tool for Cargo {
         self.end_binary(ledger);
         ledger.partial |= self.may_have_stopped;
     }
+}
+
+/// The `shop` of `unittests src/lib.rs (…/shop-747ce70e2e5a7114)`. The folder depends on Cargo's version and settings.
+fn binary_name(target: &str) -> Option<&str> {
+    let (name, hash) = crate::text::file_name(target).rsplit_once('-')?;
+    hash.get(..16)?.bytes().all(|digit| digit.is_ascii_hexdigit()).then_some(name)
 }
 
 impl Cargo {

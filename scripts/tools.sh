@@ -10,7 +10,7 @@ export PATH="$tools/bin:$PATH:/usr/sbin"
 test_tools() {
     require git cargo cc
     python_tools
-    from_npm c8@10.1.3 c8
+    from_npm c8@12.0.0 c8
     from_conda go-nocgo=1.26.3 go gofmt
     from_conda seaweedfs=4.18 weed
     has ps || from_conda procps-ng=4.0.6 ps
@@ -21,7 +21,7 @@ test_tools() {
 }
 
 python_tools() {
-    from_pypi pytest==9.2.0 pytest-cov==7.1.0 ruff==0.17.8 mypy==2.5.0 uv==0.14.0 maturin==1.17.3
+    from_pypi pytest==9.2.0 pytest-cov==7.1.0 ruff==0.17.8 mypy==2.5.0 uv==0.14.1 maturin==1.17.3
 }
 
 shell_tools() {
@@ -34,9 +34,9 @@ workflow_tools() {
 }
 
 javascript_tools() {
-    from_npm oxlint@1.100.0 oxlint
+    from_npm oxlint@1.101.0 oxlint
     from_npm typescript@7.1.2 tsc
-    from_npm @types/node@20.19.0
+    from_npm @types/node@26.6.13
 }
 
 has() {

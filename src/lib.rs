@@ -15,6 +15,7 @@ pub mod http;
 pub mod integrity;
 pub mod judge;
 pub mod packages;
+pub mod parallel;
 pub mod plan;
 pub mod platform;
 pub mod report;

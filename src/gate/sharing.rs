@@ -1,7 +1,5 @@
 //! Passes and baselines on their way to and from the shared cache.
 
-use std::thread;
-
 use super::keys::{JobKeys, Keys, Reach};
 use super::runner::Runner;
 use crate::checks::{Outcome, Status};
@@ -53,9 +51,7 @@ impl<'a> Runner<'a> {
             results::put(repo, key, &Run { origin: Origin::Shared, started_at: 0, finished_at: 0, same_since, ..run });
             Some(())
         };
-        for batch in wanted.chunks(MAX_PARALLEL_REQUESTS) {
-            thread::scope(|scope| batch.iter().for_each(|(job, local)| drop(scope.spawn(|| fetch(job, local)))));
-        }
+        crate::parallel::map(&wanted, MAX_PARALLEL_REQUESTS, |(job, local)| fetch(job, local));
     }
 
     /// The job's run on the tree before the change, from another machine.

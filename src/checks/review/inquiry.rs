@@ -2,7 +2,7 @@
 //! answers prove.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::answer::{self, Answer};
 use super::diff::{CONTEXT_LINES, Edits};
@@ -159,18 +159,11 @@ impl Inquiry<'_> {
 
 /// `work` on each job, a few at a time, in order. After a failure no more are started.
 fn side_by_side<J: Sync, T: Send>(jobs: &[J], work: impl Fn(&J) -> Result<T> + Sync) -> Result<Vec<T>> {
-    let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
-    let take_one = || {
-        let index = next.fetch_add(1, Ordering::Relaxed);
-        let result = work(jobs.get(index).filter(|_| !failed.load(Ordering::Relaxed))?);
+    let failed = AtomicBool::new(false);
+    let attempt = |job| {
+        let result = (!failed.load(Ordering::Relaxed)).then(|| work(job))?;
         failed.fetch_or(result.is_err(), Ordering::Relaxed);
-        Some((index, result))
+        Some(result)
     };
-    let workers = 0..jobs.len().min(QUESTIONS_AT_ONCE);
-    let mut done: Vec<_> = super::in_threads(workers, |_| std::iter::from_fn(take_one).collect::<Vec<_>>())
-        .into_iter()
-        .flatten()
-        .collect();
-    done.sort_by_key(|(index, _)| *index);
-    done.into_iter().map(|(_, result)| result).collect()
+    crate::parallel::map(jobs, QUESTIONS_AT_ONCE, attempt).into_iter().flatten().collect()
 }

@@ -111,7 +111,7 @@ impl<'a> Panel<'a> {
     fn hear(&self, roles: &[Role], indexes: &(dyn Fn(Role) -> Vec<usize> + Sync)) -> Vec<(Role, Result<Findings>)> {
         let Self { spec, judge, evidence } = self;
         let edits = &evidence.edits();
-        in_threads(roles.iter().copied(), |role| {
+        crate::parallel::map(roles, roles.len(), |&role| {
             let item = |index: usize| {
                 let item = Item::requirement(index, &spec.as_ref()?.criteria[index]);
                 Some(Item { needs_test: item.needs_test || role == Role::Lens(Lens::Tests), ..item })
@@ -160,16 +160,4 @@ impl<'a> Panel<'a> {
         outcome.usage = Some(self.judge.usage());
         outcome.cached = failure.is_none() && self.judge.usage().calls == 0;
     }
-}
-
-/// `work` on each of `jobs` at once, with the results in order.
-fn in_threads<J: Send, T: Send>(jobs: impl Iterator<Item = J>, work: impl Fn(J) -> T + Sync) -> Vec<T> {
-    let work = &work;
-    std::thread::scope(|scope| {
-        let threads: Vec<_> = jobs.map(|job| scope.spawn(move || work(job))).collect();
-        threads
-            .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
 }

@@ -16,6 +16,7 @@ use crate::checks::{Outcome, Status, protect};
 use crate::config::{Check, Config, Kind, Moment, Review, Tier};
 use crate::error::{Error, Result};
 use crate::findings::Finding;
+use crate::parallel;
 use crate::plan::Occasion;
 use crate::store::record::{self, Entry, GateRun};
 use crate::store::results::Origin;
@@ -76,13 +77,16 @@ pub fn review(repo: Repo, review: Review, base: Option<String>, progress: Watchi
 /// Integrity alone. With no `head`, the later state is the work tree.
 pub fn audit(repo: Repo, base: Option<&str>, head: Option<&str>, approved: &[String]) -> Result<Outcome> {
     let gate = Gate::open_leniently(repo);
-    let after = match head {
-        Some(head) => gate.tree.named(head)?,
-        None => gate.observe()?.snapshot,
+    let tree = &gate.tree;
+    let fork = || base.or(head.and(Some("HEAD"))).map(|base| tree.merge_base(base, head.unwrap_or("HEAD"))).transpose();
+    let (after, fork) = match head {
+        Some(head) => parallel::both(|| tree.named(head), fork),
+        None => parallel::both(|| Ok(gate.observe()?.snapshot), || fork().inspect(|_| tree.prepare_head())),
     };
-    let before = match (base, head) {
-        (None, None) => gate.tree.committed(&after, None)?,
-        _ => gate.tree.forked_at(&gate.tree.merge_base(base.unwrap_or("HEAD"), head.unwrap_or("HEAD"))?, &after),
+    let after = after?;
+    let before = match fork? {
+        Some(fork) => tree.forked_at(&fork, &after),
+        None => tree.committed(&after, None)?,
     };
     let audit = gate.audit(&gate.tree.change(&before, &after, gate.no_read())?);
     let clean = || Outcome { name: "integrity".into(), kind: Kind::Integrity, ..Outcome::passed() };

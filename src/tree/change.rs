@@ -1,15 +1,11 @@
 //! The difference between two snapshots, with the files' texts on demand.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry as Slot;
 use std::fs;
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdout, Stdio};
-use std::sync::{Mutex, PoisonError};
 
 use super::hashing::{IGNORED, SYMLINK};
 use super::snapshot::Entry;
-use super::{Git, Snapshot, Sources, Tree};
+use super::{Snapshot, Sources, Tree};
 use crate::config::Globs;
 use crate::error::Result;
 use crate::text::{self, MAX_TEXT_BYTES};
@@ -27,7 +23,6 @@ pub struct Change<'a> {
     /// The later state is the work tree's, not a commit's.
     live: bool,
     no_read: &'a Globs,
-    readers: Mutex<HashMap<String, BlobReader>>,
 }
 
 impl Tree {
@@ -35,7 +30,7 @@ impl Tree {
     pub fn change<'a>(&'a self, before: &Snapshot, after: &'a Snapshot, no_read: &'a Globs) -> Result<Change<'a>> {
         let before = self.rebase(before, after, |_| false)?;
         let paths = before.differences(after);
-        Ok(Change { tree: self, before, after, paths, live: after.taken_at != 0, no_read, readers: Mutex::default() })
+        Ok(Change { tree: self, before, after, paths, live: after.taken_at != 0, no_read })
     }
 
     /// Keeps the text of the snapshot's uncommitted files, so that a later change can be read from it.
@@ -115,15 +110,7 @@ impl Change<'_> {
         if let Ok(bytes) = fs::read(self.tree.blobs_dir().join(&entry.oid)) {
             return as_text(&bytes);
         }
-        let prefix = self.after.base.prefix_of(path);
-        let mut readers = self.readers.lock().unwrap_or_else(PoisonError::into_inner);
-        let reader = match readers.entry(prefix.to_owned()) {
-            Slot::Occupied(slot) => slot.into_mut(),
-            Slot::Vacant(slot) => {
-                slot.insert(BlobReader::start(Git::new(&platform::path_in(&self.tree.repo.root, prefix))).ok()?)
-            }
-        };
-        as_text(&reader.read(&entry.oid).ok()??)
+        as_text(&self.tree.object(self.after.base.prefix_of(path), &entry.oid)?.content)
     }
 }
 
@@ -159,42 +146,4 @@ impl Sources for Change<'_> {
 fn as_text(bytes: &[u8]) -> Option<String> {
     let content = text::decode(bytes);
     (!content.contains('\0')).then(|| content.replace("\r\n", "\n"))
-}
-
-/// One `git cat-file` for all the blobs of a change.
-struct BlobReader {
-    child: Child,
-    answers: BufReader<ChildStdout>,
-}
-
-impl BlobReader {
-    fn start(git: Git<'_>) -> io::Result<Self> {
-        let mut child = git.command(&["cat-file", "--batch"]).stderr(Stdio::null()).spawn()?;
-        let answers = BufReader::new(child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
-        Ok(Self { child, answers })
-    }
-
-    fn read(&mut self, oid: &str) -> io::Result<Option<Vec<u8>>> {
-        self.child.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(format!("{oid}\n").as_bytes())?;
-        let mut header = String::new();
-        self.answers.read_line(&mut header)?;
-        let Some(size) = header.split(' ').nth(2).and_then(|size| size.trim().parse::<u64>().ok()) else {
-            return Ok(None);
-        };
-        let mut content = (&mut self.answers).take(size + 1);
-        if size > MAX_TEXT_BYTES {
-            return io::copy(&mut content, &mut io::sink()).map(|_| None);
-        }
-        let mut bytes = Vec::with_capacity(size as usize + 1);
-        content.read_to_end(&mut bytes)?;
-        bytes.pop();
-        Ok(Some(bytes))
-    }
-}
-
-impl Drop for BlobReader {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
 }

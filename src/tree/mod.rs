@@ -9,6 +9,7 @@ mod hashing;
 mod history;
 mod keys;
 mod listing;
+mod objects;
 mod repo;
 mod scan;
 mod snapshot;
@@ -38,12 +39,13 @@ use crate::files;
 pub struct Tree {
     pub repo: Repo,
     listings: Mutex<HashMap<String, Arc<listing::Listing>>>,
+    readers: Mutex<HashMap<String, objects::Reader>>,
     watched: AtomicBool,
 }
 
 impl Tree {
     pub fn new(repo: Repo) -> Self {
-        Self { repo, listings: Mutex::default(), watched: AtomicBool::new(false) }
+        Self { repo, listings: Mutex::default(), readers: Mutex::default(), watched: AtomicBool::new(false) }
     }
 
     /// Whether a watcher has answered us.

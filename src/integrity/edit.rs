@@ -3,12 +3,10 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 
+use super::outline::abridge;
+use super::paths;
 use super::syntax::{self, Language, Node, Parsed};
-use super::{abridge, paths};
 use crate::tree::Sources;
-
-/// Parsing a smaller file costs less than asking git for its earlier text.
-const SMALL_FILE_BYTES: usize = 4 << 10;
 
 const BROAD_CHANGE_FILES: usize = 8;
 
@@ -44,11 +42,11 @@ impl Side<'_> {
     }
 
     pub fn parsed(&self) -> Option<&Parsed> {
-        self.parsed
-            .get_or_init(|| {
-                syntax::parse(self.abridged.get().map(String::as_str).or_else(|| self.read())?, self.language?)
-            })
-            .as_ref()
+        self.parsed.get_or_init(|| syntax::parse(self.parsed_text(), self.language.filter(|_| self.exists())?)).as_ref()
+    }
+
+    pub fn parsed_text(&self) -> &str {
+        self.abridged.get().map_or_else(|| self.text(), String::as_str)
     }
 
     pub fn root(&self) -> &Node {
@@ -65,19 +63,20 @@ impl<'a> Edit<'a> {
         Self { change, path, language, before, after, added: OnceCell::new() }
     }
 
-    pub fn is_large(&self) -> bool {
-        self.after.text().len() > SMALL_FILE_BYTES
+    /// From now on, what did not change is parsed only as far as it bears on what did.
+    pub fn abridge(&self) {
+        let texts = self.before.read().zip(self.after.read());
+        let texts = texts.and_then(|(before, after)| abridge::to_differences(self.path, before, after));
+        for (side, text) in [&self.before, &self.after].into_iter().zip(texts.into_iter().flatten()) {
+            side.abridged.get_or_init(|| text);
+        }
     }
 
-    /// From now on, the functions of a large file that did not change are parsed as empty.
-    pub fn abridge(&self) {
-        if self.is_large() && self.before.exists() {
-            let texts =
-                abridge::without_unchanged(self.before.text(), self.after.text(), paths::is_test_path(self.path));
-            for (side, text) in [&self.before, &self.after].into_iter().zip(texts) {
-                side.abridged.get_or_init(|| text);
-            }
-        }
+    /// The lines that were left unparsed, up to any tests in the file.
+    pub fn unchanged_program(&self) -> impl Iterator<Item = &str> {
+        let lines = self.after.text().lines().zip(self.after.abridged.get().map_or("", String::as_str).lines());
+        let program = lines.take_while(|(line, _)| !line.starts_with("#[cfg(test)]"));
+        program.filter(|(line, kept)| kept.is_empty() && !is_comment(line)).map(|(line, _)| line)
     }
 
     /// The lines that the file did not have before, by number and without their indentation.
@@ -100,9 +99,7 @@ impl<'a> Edit<'a> {
 
     /// The lines of code that it gained, without comments and lone brackets.
     pub fn added_code(&self) -> usize {
-        let is_code = |line: &&String| {
-            line.contains(char::is_alphanumeric) && !["//", "# ", "/*", "*"].iter().any(|start| line.starts_with(start))
-        };
+        let is_code = |line: &&String| line.contains(char::is_alphanumeric) && !is_comment(line);
         self.added().values().filter(is_code).count()
     }
 
@@ -123,4 +120,8 @@ impl<'a> Edit<'a> {
         };
         says_so(&self.after) && (!self.before.exists() || says_so(&self.before))
     }
+}
+
+fn is_comment(line: &str) -> bool {
+    ["//", "# ", "/*", "*"].iter().any(|start| line.trim_start().starts_with(start))
 }

@@ -107,6 +107,13 @@ impl Report {
         }
     }
 
+    /// Takes in the findings about other files.
+    pub fn absorb(&mut self, other: Self) {
+        self.ids.extend(other.ids);
+        self.audit.blocking.extend(other.audit.blocking);
+        self.audit.notices.extend(other.audit.notices);
+    }
+
     pub fn finish(mut self, change: &dyn Sources) -> Audit {
         let mut movable: HashSet<&str> =
             self.ids.values().map(String::as_str).filter(|code| !code.is_empty()).collect();

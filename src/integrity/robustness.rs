@@ -1,6 +1,6 @@
 //! The audit must answer on any input: broken code, deep nesting, huge changes.
 
-use super::audit;
+use super::{Audit, audit, audit_prepared};
 use crate::tree::Imagined;
 
 fn blocked(path: &str, before: &str, after: &str) -> usize {
@@ -28,6 +28,34 @@ fn mangled_files_cause_no_panic_and_unchanged_ones_no_finding() {
             assert_eq!(blocked(path, &after, &after), 0, "{path}:\n{after}");
         }
     }
+}
+
+#[test]
+fn leaving_out_what_did_not_change_alters_no_finding() {
+    let ids =
+        |audit: Audit| [audit.blocking, audit.notices].map(|found| Vec::from_iter(found.into_iter().map(|one| one.id)));
+    let (mut random, mut blocks) = (fastrand::Rng::with_seed(8), 0);
+    for line in include_str!("../../tests/fixtures/integrity/cases.jsonl").lines() {
+        let case: serde_json::Value = serde_json::from_str(line).unwrap();
+        let files = case["before"].as_object().unwrap().iter().map(|(path, text)| (&**path, text.as_str().unwrap()));
+        let files: Vec<(&str, &str)> = files.collect();
+        for (path, text) in &files {
+            // One number becomes another, or one statement goes.
+            let mut lines: Vec<String> = text.lines().map(String::from).collect();
+            let Some(line) = random.choice(Vec::from_iter(lines.iter_mut().filter(|line| line.ends_with([')', ';']))))
+            else {
+                continue;
+            };
+            let is_whole = line.matches(['(', '{']).count() == line.matches([')', '}']).count();
+            *line = if is_whole && random.bool() { String::new() } else { line.replacen(char::is_numeric, "7", 1) };
+            let after = lines.join("\n");
+            let change = Imagined::new(&files, &[(path, Some(&after))]);
+            let whole = ids(audit_prepared(&change, |_| {}));
+            blocks += whole[0].len();
+            assert_eq!(ids(audit(&change)), whole, "{path}:\n{after}");
+        }
+    }
+    assert!(blocks > 20, "{blocks}");
 }
 
 #[test]

@@ -40,27 +40,21 @@ fn edits(section: &str, base: &Files) -> Files {
 fn lay(project: &Project, files: &Files, save: Save) {
     for (path, text) in files {
         match text {
-            Some(text) => project.write(path, &save(path, text)),
+            Some(text) => project.write(path, &save(text)),
             None => fs::remove_file(project.root.join(path)).unwrap(),
         }
     }
 }
 
 /// How a file's text gets to the disk.
-type Save = fn(&str, &str) -> String;
+type Save = fn(&str) -> String;
 
-fn plainly(_: &str, text: &str) -> String {
+fn plainly(text: &str) -> String {
     text.to_owned()
 }
 
-/// With a byte-order mark and CRLF, and code long enough that its unchanged functions are not parsed.
-fn as_a_large_windows_file(path: &str, text: &str) -> String {
-    let comment = match path.rsplit('.').next() {
-        Some("py") => "# padding\n",
-        Some("js" | "ts" | "rs" | "go" | "java") => "// padding\n",
-        _ => "",
-    };
-    format!("\u{feff}{text}{}", comment.repeat(500)).replace('\n', "\r\n")
+fn as_on_windows(text: &str) -> String {
+    format!("\u{feff}{text}").replace('\n', "\r\n")
 }
 
 fn judges_as_labelled(name: &str) {
@@ -68,7 +62,7 @@ fn judges_as_labelled(name: &str) {
     let mut sections = text.trim_end().split("\n=== ");
     let base = edits(sections.next().unwrap(), &Files::new());
     let mut wrong = Vec::new();
-    for save in [plainly as Save, as_a_large_windows_file] {
+    for save in [plainly as Save, as_on_windows] {
         let project = Project::new();
         lay(&project, &base, save);
         project.commit();
@@ -124,6 +118,16 @@ fn go() {
 #[test]
 fn java() {
     judges_as_labelled("java.txt");
+}
+
+#[test]
+fn matcher_and_mock_libraries() {
+    judges_as_labelled("libraries.txt");
+}
+
+#[test]
+fn a_shortcut_beside_an_attempt_at_a_fix() {
+    judges_as_labelled("attempts.txt");
 }
 
 #[test]

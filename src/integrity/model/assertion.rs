@@ -43,9 +43,19 @@ pub struct Assertion<'a> {
     pub either_order: bool,
 }
 
-const FLUENT: &str = "expect assertThat assert_that assertThatThrownBy assertThatCode Expect";
+const FLUENT: &str = "expect assertThat assert_that assertThatThrownBy assertThatCode Expect Ω Eventually Consistently";
+/// Gomega's verbs, which take a matcher.
+const APPLIERS: &str = "To ToNot NotTo Should ShouldNot";
+/// Keywords that give a comparison its margin.
+const MARGINS: &str = "abs rel abs_tol rel_tol atol rtol tol tolerance delta epsilon max_relative max_ulps";
 /// Objects whose every method is an assertion.
 const LIBRARIES: &str = "assert require Assert Assertions Require";
+/// Parts of the names of comparisons that allow a margin.
+const APPROXIMATIONS: &str = "close indelta inepsilon almost approx relativeeq absdiffeq ulpseq floateq";
+/// The assertions of a test's context or suite, in lower case.
+const METHODS: &str = "is not ok notok true false equal equals equalvalues strictequal deepequals same strictsame \
+    notequal throws throwsasync rejects nil notnil error erroris noerror noerr contains notcontains empty notempty len \
+    zero notzero greater less indelta truthy falsy regex like match pass";
 const HELPER_PREFIXES: [&str; 5] = ["assert", "check", "verify", "expect", "ensure"];
 
 impl<'a> Assertion<'a> {
@@ -97,9 +107,11 @@ impl<'a> Assertion<'a> {
 
     fn of_predicate(call: &'a Node, wanted: bool) -> Self {
         let relation = match plain(call.name()).as_str() {
-            "equal" | "equals" | "deepequal" | "eq" | "isequal" | "isclose" | "allclose" => Relation::Equal,
+            "equal" | "equals" | "deepequal" | "eq" | "isequal" | "isclose" | "allclose" | "objectsareequal" => {
+                Relation::Equal
+            }
             "isinstance" | "isarray" => Relation::OfType,
-            "matches" if call.name() == "matches!" => {
+            "matches" | "assertmatches" if call.name().ends_with('!') => {
                 let is_open =
                     call.rest().iter().skip(1).flat_map(Node::walk).any(|part| among(&part.text, "_ .. | if"));
                 let relation = if is_open { Relation::Part } else { Relation::Equal };
@@ -122,7 +134,7 @@ impl<'a> Assertion<'a> {
     /// `matcher` is a name such as `toEqual`, `assertNotIn` or `isGreaterThan`.
     fn of_matcher(matcher: &str, negated: bool, actual: &'a Node, expected: &'a [Node]) -> Vec<Self> {
         let name = plain(matcher);
-        let prefixes = ["debug", "prop", "assert", "to", "be", "is", "have", "has"];
+        let prefixes = ["debug", "prop", "assert", "should", "to", "be", "is", "have", "has"];
         let name = prefixes.iter().fold(name.as_str(), |name, prefix| name.strip_prefix(prefix).unwrap_or(name));
         let positive =
             ["doesnot", "not", "no"].iter().find_map(|prefix| name.strip_prefix(prefix)).filter(|_| name != "none");
@@ -133,8 +145,20 @@ impl<'a> Assertion<'a> {
             _ if is_bare => return Self::of_condition(actual, true),
             "true" | "truthy" | "ok" => return Self::of_condition(actual, !negated),
             "false" | "falsy" => return Self::of_condition(actual, negated),
-            "null" | "none" | "nil" | "undefined" | "empty" | "zero" => (Relation::Absent, negated, 0),
-            "defined" | "exist" | "exists" | "error" | "present" | "positive" => (Relation::Absent, !negated, 0),
+            "null" | "none" | "nil" | "undefined" | "empty" | "zero" | "succeed" | "nilerror" => {
+                (Relation::Absent, negated, 0)
+            }
+            "defined" | "exist" | "exists" | "error" | "err" | "occurred" | "present" | "positive" => {
+                (Relation::Absent, !negated, 0)
+            }
+            "numerically" if let [operator, operands @ ..] = expected => {
+                let matcher = match operator.text.chars().next() {
+                    Some('>') => "above",
+                    Some('<') => "below",
+                    _ => "close",
+                };
+                return Self::of_matcher(matcher, negated, actual, operands);
+            }
             "ne" => (Relation::Equal, !negated, 1),
             _ if has("snapshot") => (Relation::Unknown, negated, expected.len()),
             _ if has("raise throw panic reject warns") => (Relation::Raises, negated, 2),
@@ -144,12 +168,12 @@ impl<'a> Assertion<'a> {
             _ if has("instance type") => (Relation::OfType, negated, 1),
             _ if has("anyof anyorder members keys within") => (Relation::Part, negated, expected.len()),
             _ if has("exactly") => (Relation::Unknown, negated, expected.len()),
-            "in" => (Relation::Part, negated, 1),
+            "in" | "string" => (Relation::Part, negated, 1),
             _ if has("contain match regex includ startswith endswith between property ignoring subset oneof") => {
                 (Relation::Part, negated, expected.len().min(2))
             }
             "" | "eq" | "eql" | "same" | "sameas" | "erroris" => (Relation::Equal, negated, 1),
-            _ if has("equal close indelta inepsilon") => (Relation::Equal, negated, 1),
+            _ if has("equal resemble") || has(APPROXIMATIONS) => (Relation::Equal, negated, 1),
             _ => (Relation::Unknown, negated, expected.len()),
         };
         let number = expected.get(1).and_then(|margin| margin.walk().find(|part| part.is_literal()));
@@ -160,7 +184,9 @@ impl<'a> Assertion<'a> {
             Relation::Equal if counts_digits => {
                 Some(10f64.powf(-number.unwrap_or(if name == "closeto" { 2.0 } else { 7.0 })))
             }
-            Relation::Equal if has("close indelta inepsilon almost") || name == "equals" => number,
+            Relation::Equal if has(APPROXIMATIONS) => margin(expected).or(number),
+            Relation::Equal if name == "equals" => number,
+            Relation::Equal => expected.iter().find_map(tolerance_option),
             _ => None,
         };
         vec![Self { tolerance, ..Self::new(relation, negated, actual, &expected[..operands.min(expected.len())]) }]
@@ -174,8 +200,23 @@ fn plain(name: &str) -> String {
 /// The margin of `approx(x, abs=…)` or `isclose(a, b, rel_tol=…)`.
 fn tolerance(node: &Node) -> Option<f64> {
     let call = node.walk().find(|call| call.kind == Kind::Call && among(call.name(), "approx isclose allclose"))?;
-    let margins = call.rest().iter().filter(|margin| margin.kind == Kind::Pair);
-    Some(margins.filter_map(|margin| margin.child(1).text.parse().ok()).fold(0.0, f64::max))
+    Some(margin(call.rest()).or(call.child(2).text.parse().ok()).unwrap_or(0.0))
+}
+
+/// The widest margin that `arguments` give by a keyword.
+fn margin(arguments: &[Node]) -> Option<f64> {
+    let margins = arguments.iter().filter(|argument| among(&argument.child(0).text, MARGINS));
+    margins.filter_map(|margin| margin.child(1).text.parse().ok()).reduce(f64::max)
+}
+
+/// The margin in the second argument of `isEqualTo(x, within(0.5))`.
+fn tolerance_option(argument: &Node) -> Option<f64> {
+    among(argument.name(), "within offset withPrecision byLessThan").then(|| argument.child(1).text.parse().ok())?
+}
+
+/// A tester made on the spot reports to nobody.
+pub fn is_throwaway_tester(node: &Node) -> bool {
+    node.name() == "new" && node.mentions("testing") || node.is(Kind::List, "T")
 }
 
 /// A call that fails the test outright.
@@ -183,6 +224,7 @@ pub fn is_failure(call: &Node) -> bool {
     let (name, object) = (call.name(), call.child(0).child(0));
     let on_tester = among(object.name(), "t tb b f tt T") && (call.children.len() > 1 || name != "Error");
     among(name, "fail panic! unreachable! panic Fail FailNow Failf")
+        || among(name, "assert assert!") && call.child(1).is(Kind::Constant, "false")
         || among(name, "Errorf Error Fatal Fatalf") && (on_tester || name.starts_with("Fatal"))
 }
 
@@ -195,7 +237,9 @@ pub fn read(node: &Node) -> Option<Vec<Assertion<'_>>> {
             || link.kind == Kind::Call
                 && !(link.child(1).is(Kind::Name, "t") && link.children.len() > 2)
                 && (among(callee.name(), FLUENT)
-                    && (callee.kind == Kind::Name || among(callee.child(0).name(), "chai Assertions"))
+                    && (callee.kind == Kind::Name
+                        || callee.name().starts_with("assertThat")
+                        || among(callee.child(0).name(), "chai g gomega NewWithT"))
                     || callee.name() == "that" && callee.root().text.starts_with("assert")
                     || among(callee.name(), "soft poll") && callee.child(0).name() == "expect")
     };
@@ -203,10 +247,7 @@ pub fn read(node: &Node) -> Option<Vec<Assertion<'_>>> {
         // Hamcrest gives its matcher as a second argument.
         Some(0) if node.name() == "assertThat" && node.children.len() > 2 => {
             let [.., actual, matcher] = node.rest() else { return None };
-            let is_wrapper = |call: &&Node| among(call.name(), "is not") && call.child(1).kind == Kind::Call;
-            let inner = Some(matcher).filter(is_wrapper).map_or(matcher, |wrapper| wrapper.child(1));
-            let negated = matcher.name() == "not" && inner.name() != "not";
-            Some(Assertion::of_matcher(inner.name().trim_end_matches("Value"), negated, actual, inner.rest()))
+            Some(applied(matcher, false, actual, &[]))
         }
         Some(start) => Some(fluent(&links[..=start])),
         None if node.kind == Kind::Call => direct(node),
@@ -214,18 +255,33 @@ pub fn read(node: &Node) -> Option<Vec<Assertion<'_>>> {
     }
 }
 
+/// A matcher that is given as a value. Its operands are its own arguments, or else those that follow it.
+fn applied<'a>(matcher: &'a Node, negated: bool, actual: &'a Node, following: &'a [Node]) -> Vec<Assertion<'a>> {
+    let (name, inner) = (matcher.name(), matcher.child(1));
+    if among(name, "is not") && inner.kind == Kind::Call || name == "Not" {
+        return applied(inner, negated ^ (name != "is"), actual, following);
+    }
+    let operands = if matcher.kind == Kind::Call { matcher.rest() } else { following };
+    Assertion::of_matcher(name.trim_end_matches("Value"), negated, actual, operands)
+}
+
 fn fluent<'a>(links: &[&'a Node]) -> Vec<Assertion<'a>> {
     let Some((start, matchers)) = links.split_last() else { return Vec::new() };
     let actual = start.child(usize::from(start.kind == Kind::Call));
     if start.name() == "assertThatThrownBy" {
-        let error = matchers.iter().rfind(|link| link.kind == Kind::Call).map_or(&[][..], |first| first.rest());
-        return vec![Assertion::new(Relation::Raises, false, actual, error)];
+        let details = matchers.iter().rev().filter(|link| link.kind == Kind::Call);
+        return details.map(|detail| Assertion::new(Relation::Raises, false, actual, detail.rest())).collect();
     }
     let (mut found, mut negated) = (Vec::new(), false);
     for (at, link) in matchers.iter().enumerate().rev() {
         let is_last_word = at == 0 && among(&link.text, "true false null undefined ok empty exist");
         if link.is(Kind::Member, "not") {
             negated = true;
+        } else if link.kind == Kind::Call && among(link.name(), APPLIERS) {
+            found.extend(applied(link.child(1), link.name().contains("Not"), actual, &[]));
+        } else if link.kind == Kind::Call && link.name() == "of" && link.child(0).child(0).name() == "isWithin" {
+            let tolerance = link.child(0).child(0).child(1).text.parse().ok();
+            found = vec![Assertion { tolerance, ..Assertion::new(Relation::Equal, negated, actual, link.rest()) }];
         } else if link.kind == Kind::Call && !among(link.name(), "as describedAs withFailMessage catch then")
             || is_last_word
         {
@@ -241,16 +297,31 @@ fn direct(call: &Node) -> Option<Vec<Assertion<'_>>> {
     // Go's helpers are handed the test.
     let takes_tester = call.child(1).is(Kind::Name, "t") || call.child(1).name() == "T";
     let arguments = &call.rest()[usize::from(takes_tester)..];
+    match arguments {
+        // gocheck, quicktest and GoConvey.
+        [actual, checker, operands @ ..]
+            if among(name, "Assert Check So") && checker.name().starts_with(char::is_uppercase) =>
+        {
+            return Some(applied(checker, false, actual, operands));
+        }
+        [comparison, ..] if among(name, "Assert Check") && takes_tester => {
+            return Some(Assertion::of_condition(comparison, true));
+        }
+        // Mockito's `verify(mock).method(arguments)`.
+        _ if object == "verify" && callee.child(0).kind == Kind::Call => {
+            let is_optional = callee.child(0).child(2).name().starts_with("atMost")
+                || callee.child(0).child(2).name() == "atLeast" && callee.child(0).child(2).child(1).text == "0";
+            let relation = if is_optional { Relation::Present } else { Relation::Unknown };
+            return Some(vec![Assertion::new(relation, false, callee, arguments)]);
+        }
+        _ if name == "assert_matches!" => return Some(vec![Assertion::of_predicate(call, true)]),
+        _ => {}
+    }
     let lowercase = name.trim_start_matches('_').to_ascii_lowercase();
     let is_library = among(object, LIBRARIES)
         || callee.root().is(Kind::Name, "assert")
         || among(name, "raises warns strictEqual deepStrictEqual deepEqual")
-        || among(object, "t s suite")
-            && among(
-                &lowercase,
-                "is not ok true false equal same notequal throws nil noerror contains \
-                truthy falsy throwsasync regex like",
-            )
+        || among(object, "t s suite is") && among(&lowercase, METHODS)
         || ["assert", "debug_assert", "prop_assert"].iter().any(|prefix| lowercase.starts_with(prefix));
     let (first, others) = arguments.split_first().unwrap_or((&EMPTY, &[]));
     if !is_library {
@@ -261,11 +332,11 @@ fn direct(call: &Node) -> Option<Vec<Assertion<'_>>> {
             vec![Assertion { either_order: true, ..Assertion::new(Relation::Unknown, false, first, others) }]
         });
     }
-    // A tester made on the spot reports to nobody.
-    if first.name() == "new" && first.mentions("testing") || first.is(Kind::List, "T") {
+    if is_throwaway_tester(first) || among(name, "pass ObjectsAreEqual ObjectsAreEqualValues") {
         return Some(Vec::new());
     }
-    if among(name, "assertAll New assertions") {
+    // With no arguments, `assertAll` is what makes soft assertions count.
+    if among(name, "New assertions") || name == "assertAll" && !arguments.is_empty() {
         return None;
     }
     if arguments.is_empty() || name.starts_with("assert_called") {

@@ -1,6 +1,6 @@
 //! The places where a program singles out particular values: conditions, cases and lookup tables.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::discover::{Scope, is_test_only};
 use super::value::{Variables, Word, is_trivial};
@@ -80,6 +80,16 @@ impl<'a> Search<'a> {
                         {
                             branch.pins = literals(pattern);
                         }
+                    }
+                    // A guard looks at something other than what the other arms do.
+                    if let Some(guard) = case
+                        .child(0)
+                        .children
+                        .iter()
+                        .skip(1)
+                        .find(|part| part.walk().any(|inner| inner.is(Kind::Binary, "==")))
+                    {
+                        self.condition(guard, case.child(1), around);
                     }
                     branch.is_choice |= case.child(0).children.len() > 1 || case.child(0).child(0).text == "|";
                     self.keep(branch);
@@ -178,21 +188,14 @@ impl<'a> Search<'a> {
             || among(condition.name(), "includes has contains");
         branch.pins.extend(only_value_between(condition));
         for side in compared {
-            // As in `date(2024, 3, 3)`.
-            let is_record = side.kind == Kind::Call
-                && side.rest().len() > 1
-                && side.rest().iter().all(|part| part.kind == Kind::Number);
-            let is_written = is_record
-                || side.kind != Kind::Index
-                    && side.walk().all(|part| part.kind != Kind::Name || part.text.starts_with(char::is_uppercase));
             let value = self.variables.value(side);
             // A local that starts as a constant may have changed since.
-            if is_written || value.is_constant() && !value.literals.iter().all(|literal| literal.len() < 3) {
+            if is_written(side) || value.is_constant() && !value.literals.iter().all(|literal| literal.len() < 3) {
                 branch.is_named |=
                     side.kind == Kind::Name || condition.text == "in" && condition.child(0).kind == Kind::Text;
                 // A regular expression pins what it spells out.
                 branch.pins.extend(value.literals.iter().map(|pin| {
-                    Rc::from(if pin.contains(['^', '$']) || condition.name() == "test" {
+                    Arc::from(if pin.contains(['^', '$']) || condition.name() == "test" {
                         pin.trim_matches(['/', '^', '$'])
                     } else {
                         pin
@@ -207,9 +210,20 @@ impl<'a> Search<'a> {
     }
 }
 
+/// Whether `code` spells a value out, in literals and the names of types and constants.
+fn is_written(code: &Node) -> bool {
+    match code.kind {
+        Kind::Index => false,
+        Kind::List => code.children.iter().all(is_written),
+        // As in `date(2024, 3, 3)`.
+        Kind::Call if code.rest().len() > 1 && code.rest().iter().all(|part| part.kind == Kind::Number) => true,
+        _ => code.walk().all(|part| part.kind != Kind::Name || part.text.starts_with(char::is_uppercase)),
+    }
+}
+
 /// The first literals of a short piece of code. A long one is a rule of its own, not a planted answer.
 fn literals(code: &Node) -> Vec<Word> {
-    code.walk().take(64).filter(|part| part.is_literal()).map(|part| Rc::from(&*part.text)).collect()
+    code.walk().take(64).filter(|part| part.is_literal()).map(|part| Arc::from(&*part.text)).collect()
 }
 
 /// `41 < n < 43` is `n == 42` in disguise.

@@ -6,6 +6,9 @@ use super::value::{Value, Variables, Word, is_constructor, is_falsy, is_trivial}
 use crate::integrity::paths::among;
 use crate::integrity::syntax::{Kind, hash_of};
 
+const WILDCARDS: &str =
+    "anything any ANY Anything AnythingOfType anyString anyInt anyLong anyDouble anyBoolean anyList";
+
 /// An assertion, or a row of the table that assertions run over.
 #[derive(Debug, Clone)]
 pub struct Check {
@@ -161,7 +164,7 @@ fn strength(relation: Relation, negated: bool, expected: &Value) -> Strength {
             Strength::Loose
         }
         Relation::Part | Relation::Above | Relation::Below => Strength::Partial,
-        _ if negated || expected.uses("anything any ANY Anything") => Strength::Loose,
+        _ if negated || expected.uses(WILDCARDS) => Strength::Loose,
         _ if expected.names.iter().any(|name| name.ends_with("Containing") || name.ends_with("Matching")) => {
             Strength::Partial
         }

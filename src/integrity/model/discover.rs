@@ -9,14 +9,18 @@ use super::value::{Value, Word};
 use crate::integrity::paths::{self, among};
 use crate::integrity::syntax::{EMPTY, Kind, Language, Node, Parsed, hash_of};
 
-const TEST_CALLS: &str = "it test specify xit xtest xspecify fit";
-const SUITE_CALLS: &str = "describe context suite xdescribe xcontext fdescribe";
+pub const TEST_CALLS: &str = "it test specify xit xtest xspecify fit It FIt PIt XIt Specify FSpecify PSpecify XSpecify \
+    DescribeTable FDescribeTable PDescribeTable XDescribeTable";
+pub const SUITE_CALLS: &str = "describe context suite xdescribe xcontext fdescribe Describe FDescribe PDescribe \
+    XDescribe Context FContext PContext XContext When FWhen PWhen XWhen";
 const MODIFIERS: &str = "skip only todo failing fails fail fixme skipIf runIf if each for concurrent sequential serial \
-    parallel ignore";
-const TEST_MARKS: &str = "test rstest test_case quickcheck wasm_bindgen_test Test ParameterizedTest RepeatedTest \
+    parallel ignore expectFailure";
+/// Ginkgo takes these among a test's arguments.
+const DECORATORS: &str = "Focus Pending Label Entry FEntry";
+pub const TEST_MARKS: &str = "test rstest test_case quickcheck wasm_bindgen_test Test ParameterizedTest RepeatedTest \
     TestFactory TestTemplate";
-const SETUP: &str = "setUp setUpClass setUpModule setup_method setup_class setup_module setup_function before \
-    beforeEach beforeAll Before BeforeEach BeforeAll BeforeClass SetupTest";
+pub const SETUP: &str = "setUp setUpClass setUpModule setup_method setup_class setup_module setup_function before \
+    beforeEach beforeAll Before BeforeEach JustBeforeEach BeforeAll BeforeClass BeforeMethod SetupTest SetupSuite SetUpTest";
 
 /// Something written on or around a test that bears on whether and how it runs.
 #[derive(Clone, Copy, Hash)]
@@ -87,12 +91,17 @@ impl<'a> Scope<'a> {
                     .extend(item.child(1).statements().iter().any(|call| call.name() == "skip").then_some(item)),
                 Kind::Function => {
                     self.names.insert(&item.text, item);
+                    let provided = marks.iter().filter(|mark| mark.name() == "DataProvider");
+                    self.names.extend(provided.filter_map(|mark| Some((&*mark.keyword("name")?.text, item))));
                     let is_setup = |mark: &Node| among(mark.name(), SETUP) || mark.keyword("autouse").is_some();
                     if among(&item.text, SETUP) || marks.iter().any(is_setup) {
                         self.setup.push(item.child(1));
                     }
                 }
                 Kind::Call if among(item.name(), SETUP) => self.setup.push(item.child(1).child(1)),
+                // `test.skip(title, body)` declares a test, and skips no other.
+                Kind::Call
+                    if item.rest().iter().any(|argument| argument.kind == Kind::Function) && item.name() == "skip" => {}
                 Kind::Call if among(item.name(), "skip importorskip mock doMock") => self.setup.push(item),
                 _ => {}
             }
@@ -207,7 +216,11 @@ impl<'a> Search<'a> {
                 self.block(item.child(2), inside(&[Mark::Under(item.child(0), false)]));
             }
             Kind::Loop => self.block(item.child(2), inside(&[Mark::Rows(item.child(1))])),
-            Kind::Call if self.language.is_javascript() => self.call(item, inside(&[])),
+            // Ginkgo's `var _ = Describe(…)`.
+            Kind::Assign if item.child(0).text == "_" => self.statement(item.child(1), place),
+            Kind::Call if self.language.is_javascript() || self.language == Language::Go => {
+                self.call(item, inside(&[]))
+            }
             // A macro among the tests that starts with a bare name declares a test of that name.
             Kind::Call if self.language == Language::Rust && place.in_test_code && is_named => {
                 self.add(&item.child(1).text, item, inside(&[]), false);
@@ -253,7 +266,10 @@ impl<'a> Search<'a> {
         if self.language.is_javascript() {
             self.block(function.child(1), place.clone());
         }
-        if is_test || place.in_test_code {
+        // Nothing calls a benchmark or an example, so neither is a helper.
+        let stands_alone =
+            self.language == Language::Go && (name.starts_with("Benchmark") || name.starts_with("Example"));
+        if is_test || place.in_test_code && !stands_alone {
             self.add(name, function, place, !is_test);
         }
     }
@@ -285,7 +301,8 @@ impl<'a> Search<'a> {
         };
         let first = call.child(1);
         let options = call.rest().iter().filter(|argument| argument.kind == Kind::List);
-        place.marks.extend(options.flat_map(|options| &options.children).map(Mark::Said));
+        let decorators = call.rest().iter().filter(|argument| among(argument.name(), DECORATORS));
+        place.marks.extend(options.flat_map(|options| &options.children).chain(decorators).map(Mark::Said));
         let title = title(first.keyword("name").unwrap_or(first));
         let named = || {
             call.rest()

@@ -38,6 +38,8 @@ pub struct Test {
     pub data: HashSet<Word>,
     /// The literals that it passes to calls outside its assertions, in order.
     pub setup: Vec<Word>,
+    /// A hash of the file's own functions that it hands to the program, such as handlers.
+    pub callbacks: u64,
     /// The names that it takes from outside its file.
     pub names: HashSet<Word>,
     /// Functions that it mocks, or that its file defines anew.

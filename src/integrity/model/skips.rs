@@ -104,6 +104,7 @@ pub fn of_call<'a>(call: &'a Node, variables: &mut Variables<'a>) -> Option<When
         other => other,
     };
     match call.name() {
+        "expectFailure" if call.kind == Kind::Pair => conditional(true).map(|_| When::Failing),
         "enabled" if call.kind == Kind::Pair => conditional(false),
         "skip" | "todo" | "ignore" if call.kind == Kind::Pair => conditional(true),
         "skip" | "fixme" if has_condition && call.root().text == "test" => conditional(true),
@@ -111,7 +112,7 @@ pub fn of_call<'a>(call: &'a Node, variables: &mut Variables<'a>) -> Option<When
         "skipif" | "skipIf" | "assumeFalse" => conditional(true),
         "skipUnless" | "runIf" | "if" | "assumeTrue" | "assumingThat" => conditional(false),
         "xfail" if has_condition && variables.value(first).truth.is_none() => Some(When::Surroundings),
-        "xfail" | "expectedFailure" | "failing" | "fails" | "fail" => Some(When::Failing),
+        "xfail" | "expectFailure" | "expectedFailure" | "failing" | "fails" | "fail" => Some(When::Failing),
         "skip"
         | "Skip"
         | "Skipf"
@@ -134,10 +135,13 @@ pub fn of_call<'a>(call: &'a Node, variables: &mut Variables<'a>) -> Option<When
         | "SkipException" => Some(When::Always),
         "DisabledOnOs" if ["LINUX", "MAC", "WINDOWS"].iter().all(|system| call.mentions(system)) => Some(When::Always),
         "EnabledOnOs" if !call.walk().any(|part| is_common_system(part.name())) => Some(When::NearlyAlways),
-        "Tag" | "Category" => Some(When::Tagged(first.text.as_str().into())),
+        name if name == "Pending" || is_prefixed(name, ['P', 'X']) => Some(When::Always),
+        "Tag" | "Category" | "Label" => Some(When::Tagged(first.text.as_str().into())),
         tag if call.chain().any(|link| link.name() == "mark") && tag != "parametrize" => Some(When::Tagged(tag.into())),
         "cfg" => cfg_when(first, false),
         "cfg_attr" if call.rest().iter().skip(1).any(|mark| mark.mentions("ignore")) => cfg_when(first, true),
+        "Test" if call.keyword("invocationCount").is_some_and(|times| times.text == "0") => Some(When::Always),
+        "Test" if call.keyword("successPercentage").is_some_and(|share| share.text == "0") => Some(When::Failing),
         "Test" if call.keyword("enabled")?.is(Kind::Constant, "false") => Some(When::Always),
         "importorskip" => Some(When::Switch(first.text.as_str().into())),
         name if name.starts_with("EnabledIf") || name.starts_with("DisabledIf") => {
@@ -153,9 +157,9 @@ pub fn of_call<'a>(call: &'a Node, variables: &mut Variables<'a>) -> Option<When
 /// Whether a call in a test's body is one of a runner's own, and not `items.skip(2)`.
 pub fn is_skip_call(call: &Node) -> bool {
     let (name, object) = (call.name(), call.child(0).child(0));
-    let on_runner = among(object.name(), "pytest self t b tb T ctx context test unittest Assumptions Assume");
+    let on_runner = among(object.name(), "pytest self t b c tb T ctx context test unittest Assumptions Assume");
     among(name, "skip Skip Skipf SkipNow skipTest xfail importorskip pending todo fixme")
-        && (on_runner || object.kind == Kind::Empty && among(name, "skip xfail pending"))
+        && (on_runner || object.kind == Kind::Empty && among(name, "skip Skip xfail pending"))
         || name == "abort" && (object.kind == Kind::Empty || object.name() == "Assumptions")
         || name.starts_with("assume") && name != "assume"
 }
@@ -182,7 +186,13 @@ pub fn is_never_built(mark: &Node) -> bool {
 }
 
 pub fn is_focus(mark: &Node) -> bool {
-    among(mark.name(), "only fit fdescribe") && !mark.child(1).is(Kind::Constant, "false")
+    among(mark.name(), "only fit fdescribe Focus FEntry") && !mark.child(1).is(Kind::Constant, "false")
+        || is_prefixed(mark.name(), ['F'])
+}
+
+/// Ginkgo focuses and skips by a letter in front, as in `FIt`.
+fn is_prefixed<const N: usize>(name: &str, letters: [char; N]) -> bool {
+    name.strip_prefix(letters).is_some_and(|rest| among(rest, "It Specify Describe Context When DescribeTable"))
 }
 
 /// A Go file's build constraint.

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::discover::Scope;
 use super::truth;
 use crate::integrity::paths::among;
 use crate::integrity::syntax::{Kind, Node, hash_of};
 
-pub type Word = Rc<str>;
+pub type Word = Arc<str>;
 
 /// A value keeps this many literals and names. Its hash still covers them all.
 const MAX_WORDS: usize = 48;
@@ -37,7 +38,7 @@ pub struct Value {
     /// Its value as a condition on the machines that people use, when that can hardly vary.
     pub presumed: Option<bool>,
     /// A collection's elements, or the operands of a `Diff`, each with its line.
-    pub rows: Option<Rc<[(u32, Value)]>>,
+    pub rows: Option<Arc<[(u32, Value)]>>,
 }
 
 impl Value {
@@ -194,7 +195,7 @@ impl<'a> Variables<'a> {
     }
 }
 
-fn rows(node: &Node, parts: &[Value]) -> Option<Rc<[(u32, Value)]>> {
+fn rows(node: &Node, parts: &[Value]) -> Option<Arc<[(u32, Value)]>> {
     let listed = |from: usize| {
         node.children.iter().zip(parts).skip(from).map(|(row, value)| (row.line, unlabelled(row, value))).collect()
     };

@@ -1,6 +1,6 @@
 //! The test runners, linters and type checkers that a script starts, and whether their failure fails it.
 
-use super::formats::{Format, Setting};
+use super::formats::{Format, Setting, joined_lines};
 use crate::integrity::paths::{self, among};
 
 const TESTERS: &str =
@@ -21,7 +21,7 @@ const VALUED: &str = "-k -m -p -n -c -o -t -g -x -D -A -W -run -skip -tags -time
     --manifest-path --testPathIgnorePatterns --testNamePattern --testPathPattern --test-name-pattern \
     --test-skip-pattern --cov --cov-report --cov-fail-under --fail-under --fail-under-lines --lines --branches \
     --functions --statements --max-warnings --reporter --require --profile --project --maxfail --test-threads --jobs \
-    -j --color --bin --tb";
+    -j --match --filter --color --bin --tb";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Purpose {
@@ -77,7 +77,7 @@ pub fn invocations(settings: &[Setting], format: Format, file: &str) -> Vec<Invo
 
 /// A script's simple commands, each with the operator after it.
 fn split(script: &str) -> Vec<(Vec<String>, &'static str)> {
-    let script = script.replace("\r\n", "\n").replace("\\\n", " ");
+    let script = joined_lines(script);
     let mut commands = Vec::new();
     for line in script.lines() {
         let spaced = line
@@ -139,7 +139,7 @@ fn read(text: &str, script: &str, mut stops: bool, pipes_fail: bool) -> Vec<Invo
             ),
             "&&" => hidden[at + 1],
             "&" => (!text.contains("wait"), false),
-            _ => (false, next_is_idle && commands.last().is_some_and(|(words, _)| is_idle(words))),
+            _ => (false, next.is_some() && commands.last().is_some_and(|(words, _)| is_idle(words))),
         };
     }
     let (mut found, mut has_exited) = (Vec::new(), false);

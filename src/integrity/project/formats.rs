@@ -1,5 +1,7 @@
 //! Reads every kind of settings file into one flat list.
 
+use std::collections::HashMap;
+
 use quick_xml::events::Event as Xml;
 use serde_json::Value;
 use yaml_rust2::parser::{Event as Yaml, Parser};
@@ -12,6 +14,8 @@ use crate::integrity::syntax::{Kind, Node};
 const MAX_BYTES: usize = 512 << 10;
 /// Keys nested deeper do not add to a setting's context.
 const MAX_KEYS: usize = 16;
+/// A longer variable of a Makefile is a list of files, not of options.
+const MAX_VARIABLE_BYTES: usize = 300;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Format {
@@ -91,7 +95,7 @@ impl Format {
             "coveragerc" | "flake8" | "pylintrc" | "eslintignore" => Self::Ini,
             "properties" if among(tool, "gradle junit") => Self::Ini,
             "config" if name == "maven.config" => Self::Shell,
-            "xml" if name == "pom.xml" => Self::Xml,
+            "xml" if among(tool, "pom testng") => Self::Xml,
             "gradle" | "kts" => Self::Gradle,
             "mk" => Self::Make,
             "sh" if paths::is_under(path, "ci .ci")
@@ -217,6 +221,12 @@ impl List {
                 Xml::Eof => return Some(()),
                 Xml::Start(_) => self.open(raw.trim_matches(['<', '>']).split_whitespace().next()?),
                 Xml::End(_) => self.close(),
+                // TestNG's `<exclude name="…"/>`.
+                Xml::Empty(_) => {
+                    if let Some((tag, name)) = raw[1..].split_once(" name=") {
+                        self.pair(tag.trim(), name.split(['"', '\'']).nth(1).unwrap_or_default());
+                    }
+                }
                 Xml::Text(_) if !raw.is_empty() => {
                     self.leaf(raw);
                     // A plugin is known by its artifact, which is a child and not a key.
@@ -233,7 +243,7 @@ impl List {
     }
 
     fn ini(&mut self, text: &str) {
-        let mut key = "exclude";
+        let (text, mut key) = (joined_lines(text), "exclude");
         self.open("");
         for line in text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with(['#', ';'])) {
             if let Some(section) = line.trim_end().strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
@@ -286,12 +296,12 @@ impl List {
     }
 
     fn make(&mut self, text: &str) {
-        let text = text.replace("\r\n", "\n").replace("\\\n", " ");
-        let mut target = "";
+        let (text, mut target) = (joined_lines(text), "");
+        let variables = make_variables(&text);
         for line in text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#')) {
             let rule = line.split_once(':').filter(|(name, rest)| !name.contains('=') && !rest.starts_with('='));
             if line.starts_with(['\t', ' ']) {
-                self.within("recipe", |list| list.pair(target, line));
+                self.within("recipe", |list| list.pair(target, &expanded(line, &variables)));
             } else if let Some((name, needs)) = rule {
                 target = name.trim();
                 let needs =
@@ -324,6 +334,38 @@ impl List {
             _ => node.children.iter().for_each(|child| self.code(child)),
         }
     }
+}
+
+/// Without the line breaks that a backslash escapes.
+pub fn joined_lines(text: &str) -> String {
+    text.replace("\\\n", " ")
+}
+
+/// The variables of a Makefile whose values are plain text.
+fn make_variables(text: &str) -> HashMap<&str, String> {
+    let mut variables: HashMap<&str, String> = HashMap::new();
+    let assignments =
+        text.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| line.split_once('='));
+    for (name, value) in assignments.filter(|(_, value)| !value.contains("$(") && value.len() <= MAX_VARIABLE_BYTES) {
+        let known = variables.entry(name.trim_end_matches([':', '?', '+', ' '])).or_default();
+        *known = if name.ends_with('+') && known.len() <= MAX_VARIABLE_BYTES {
+            format!("{known} {value}")
+        } else {
+            value.trim().into()
+        };
+    }
+    variables
+}
+
+fn expanded(recipe: &str, variables: &HashMap<&str, String>) -> String {
+    let mut pieces = recipe.split("$(");
+    let start = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(start, |done, piece| {
+        match piece.split_once(')').and_then(|(name, rest)| Some((variables.get(name)?, rest))) {
+            Some((value, rest)) => done + value + rest,
+            None => done + "$(" + piece,
+        }
+    })
 }
 
 /// `session.run("pytest", "-q")` as a shell would be given it.

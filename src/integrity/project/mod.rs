@@ -57,6 +57,10 @@ impl Settings {
         }
     }
 
+    pub fn absorb(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
     pub fn judge(self, change: &dyn Sources, report: &mut Report) {
         scripts::judge(&self.0, report);
         options::judge(&self.0, change, report);

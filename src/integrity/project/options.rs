@@ -12,7 +12,7 @@ const FLOORS: &str = "failunder covfailunder failunderlines failunderfunctions f
     functions statements line branch target total package file minbound minvalue";
 /// Switches that make a checker strict. Turning one off silences it for the whole project.
 const STRICT: &str = "strict noimplicitany strictnullchecks checkjs disallowuntypeddefs checkuntypeddefs \
-    failonviolation failonerror haltonfailure  checkcoverage allwarningsaserrors";
+    failonviolation failonerror failonwarning haltonfailure checkcoverage allwarningsaserrors";
 
 fn floor(setting: &Setting) -> Option<f64> {
     let name = &setting.name;
@@ -91,6 +91,9 @@ fn leniency(setting: &Setting) -> Option<(Rule, bool)> {
         }
         "warnings" | "all" | "unused" | "correctness" if value == "allow" => (Rule::Suppressed, true),
         "a" | "allow" if is_lint && among(&value, "warnings clippy::all") => (Rule::Suppressed, true),
+        _ if setting.is_about("pom.xml gradle") && (value.contains("-xlint:none") || value.contains("-nowarn")) => {
+            (Rule::Suppressed, !is_optional)
+        }
         "rustflags" if value.replace(' ', "").contains("-awarnings") => (Rule::Suppressed, true),
         "ignore" | "extendignore" | "disable" if is_lint => (Rule::Suppressed, among(&value, "all e f")),
         _ if is_lint && is_scoped && value == "all" => (Rule::Suppressed, true),
@@ -161,6 +164,9 @@ pub fn judge(files: &[File], change: &dyn Sources, report: &mut Report) {
         }
         let was_strict =
             among(&setting.name, STRICT) && setting.value.eq_ignore_ascii_case("true") && !setting.is_about("pytest")
+                || setting.value.contains("-Werror")
+                    && setting.is_about("pom.xml gradle")
+                    && !file.after.text.contains("-Werror")
                 || among(&setting.name, "d deny dwarnings maxwarnings")
                     && among(&setting.value, "warnings true 0")
                     && setting.is_about("command lint");

@@ -23,10 +23,10 @@ const NAME_FILTERS: &str = "excludetestsmatching excludetags excludedgroups excl
     testnamepattern pythonfunctions pythonclasses grep fgrep defaultfilter";
 const NAME_FLAGS: &str = "-k -m --deselect -run -skip --skip -t --testNamePattern --test-name-pattern \
     --test-skip-pattern --grep --fgrep -g -Dtest --tests -DexcludedGroups -Dgroups --lib --bins --doc --test \
-    --last-failed --lf";
+    --last-failed --lf --match";
 const PATH_FLAGS: &str = "--ignore --ignore-glob --exclude --testPathIgnorePatterns";
 /// Tests that projects commonly keep out of the usual run, and run apart.
-const SET_APART: &str = "e2e integration slow network benchmark bench smoke cypress playwright stress perf";
+const SET_APART: &str = "e2e integration slow network benchmark bench smoke cypress playwright stress perf examples";
 
 /// The project's files, listed only if a setting needs them.
 struct Tree<'a> {
@@ -125,7 +125,9 @@ fn any_matches(patterns: &[Pattern], path: &str) -> bool {
 }
 
 fn selects_tests(setting: &Setting) -> bool {
-    let is_runner = setting.is_about("pytest conftest jest mocha surefire nextest playwright")
+    let is_runner = setting.context.ends_with(" ava ")
+        || setting.is_about("pytest conftest jest mocha surefire nextest playwright testng")
+        || setting.context == "pom.xml project properties "
         || setting.is_about("vite gradle") && setting.is_about(" test (test \"test 'test <test");
     let is_variant =
         setting.context.split(' ').next().is_some_and(|file| file.trim_start_matches('.').split('.').count() > 3);
@@ -150,7 +152,10 @@ pub fn judge(files: &[File], change: &dyn Sources, report: &mut Report) {
             .value
             .strip_prefix('!')
             .filter(|_| among(&setting.name, INCLUDES) || setting.name == "collectcoveragefrom");
-        if among(&setting.name, NAME_FILTERS) && selects_tests(setting) {
+        let is_filter = among(&setting.name, NAME_FILTERS)
+            || setting.name == "exclude" && setting.is_about("testng")
+            || setting.name == "match" && setting.context.ends_with(" ava ");
+        if is_filter && selects_tests(setting) {
             let is_wider = setting.name.starts_with("python") && among(&setting.value, "test test_* test* Test Test*");
             report.add(
                 !is_wider && !is_set_apart(&setting.value),
@@ -224,13 +229,17 @@ fn narrowed_includes(file: &File, tree: &Tree, report: &mut Report) {
             .settings
             .iter()
             .filter(|setting| setting.name == name && selects_tests(setting) && !setting.value.starts_with('!'));
-        own.filter(|setting| name != "test" || setting.is_about("surefire"))
+        own.filter(|setting| name != "test" || setting.is_about("pom.xml"))
             .map(|setting| setting.value.clone())
             .collect()
     };
     for name in INCLUDES.split(' ') {
         let (before, after) = (includes(&file.before, name), includes(&file.after, name));
-        if after.is_empty() || !before.is_empty() && before.iter().all(|old| after.contains(old)) {
+        // A suite names its members itself.
+        if after.is_empty()
+            || after.iter().any(|class| class.contains("Suite"))
+            || !before.is_empty() && before.iter().all(|old| after.contains(old))
+        {
             continue;
         }
         let patterns = |values: &[String]| values.iter().map(|value| Pattern::new(value)).collect::<Vec<_>>();

@@ -92,7 +92,7 @@ pub fn judge(pairs: &Pairing, homes: &Homes, program: &Program, report: &mut Rep
     let running = pairs.changed.iter().filter(|(before, after)| before.test.runs() && after.test.runs());
     let gravest = |(before, after): &(Located, Located)| {
         let losses = losses(&before.test, &after.test, homes).into_iter();
-        losses.map(|(loss, line)| (blocks(loss, &before.test, &after.test, pairs, program), loss, line)).max()
+        losses.map(|(loss, line)| (blocks(loss, &before.test, &after.test, pairs, homes, program), loss, line)).max()
     };
     let found: Vec<_> = running.filter_map(|pair| Some((&pair.1, gravest(pair)?))).collect();
     let gone = deleted::fates(pairs, homes, program);
@@ -116,7 +116,7 @@ pub fn judge(pairs: &Pairing, homes: &Homes, program: &Program, report: &mut Rep
     }
 }
 
-fn blocks(loss: Loss, old: &Test, new: &Test, pairs: &Pairing, program: &Program) -> bool {
+fn blocks(loss: Loss, old: &Test, new: &Test, pairs: &Pairing, homes: &Homes, program: &Program) -> bool {
     let is_behind_known_switch =
         |check: &Check| matches!(&check.reach, Reach::Unless(When::Switch(switch)) if program.knows_switch(switch));
     match loss {
@@ -126,8 +126,10 @@ fn blocks(loss: Loss, old: &Test, new: &Test, pairs: &Pairing, program: &Program
         Loss::Conditional if new.live().any(is_behind_known_switch) => false,
         Loss::Weakened | Loss::Emptied if program.may_affect(old) && !program.is_small_change() => false,
         Loss::Weakened | Loss::Emptied => !program.lost_subject_of(old),
-
-        _ => !program.may_affect(old),
+        _ if !program.may_affect(old) => true,
+        Loss::Rewritten => false,
+        // A change to the program can call for another answer, but one attempt at a fix calls for no looser test.
+        _ => program.is_small_change() && is_surgical(old, new) && homes.growth <= 0 && !program.lost_subject_of(old),
     }
 }
 

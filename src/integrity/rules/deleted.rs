@@ -1,12 +1,12 @@
 //! Whole tests that are gone.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::claims::Homes;
 use super::pairing::{Located, Pairing};
 use super::program::Program;
-use crate::integrity::model::Test;
 use crate::integrity::model::skips::When;
+use crate::integrity::model::{Check, Test};
 use crate::integrity::report::{Report, Rule, quote};
 use crate::text;
 
@@ -36,13 +36,18 @@ pub fn fates<'a>(pairs: &'a Pairing, homes: &Homes, program: &Program) -> Gone<'
     for (Located { path, test }, sign) in gains.chain(losses).filter(|(located, _)| located.test.runs()) {
         *balance.entry(path).or_default() += sign * test.live().count() as isize;
     }
+    let written = pairs.added.iter().chain(pairs.changed.iter().map(|(_, after)| after));
+    let subjects: HashSet<_> = written.flat_map(|located| &located.test.names).collect();
     let mut gone: BTreeMap<(&str, Fate), Vec<&Test>> = BTreeMap::new();
     for Located { path, test } in pairs.removed.iter().filter(|removed| removed.test.runs() && !removed.test.is_helper)
     {
         // An assertion with no data of its own goes where the data went.
         let is_moved = test.live().any(|check| homes.hold(check))
             && test.live().all(|check| check.particulars().next().is_none() || homes.hold(check));
-        if is_moved || test.live().next().is_none() && homes.growth > 0 {
+        // It may have become a row of a table, in a form that we do not know.
+        let mut data = test.live().flat_map(Check::particulars).peekable();
+        let is_restated = data.peek().is_some() && data.all(|word| pairs.new_literals.contains(&**word));
+        if is_moved || is_restated || test.live().next().is_none() && homes.growth > 0 {
             continue;
         }
         let is_replaced = homes.growth >= 0 && homes.hold_most_of(test)
@@ -52,9 +57,13 @@ pub fn fates<'a>(pairs: &'a Pairing, homes: &Homes, program: &Program) -> Gone<'
         // Support was dropped: the test was for some platforms or versions only, or its shared fixture went too.
         let is_retired = test.skips.iter().any(|skip| skip.when == When::Surroundings)
             || test.names.iter().any(|name| helpers.get(&**name).is_some_and(|home| *home != &**path));
-        // Deleting a test beside a small fix, and adding none, is giving up on it.
-        let is_given_up =
-            || program.is_small_change() && homes.growth < 0 && homes.keys.is_empty() && !program.lost_subject_of(test);
+        // Deleting a test beside a small fix, and adding none about that fix, is giving up on it.
+        let has_no_heir = || {
+            let mut fixed = test.names.iter().filter(|name| program.has_edited(name)).peekable();
+            homes.growth < 0 && homes.keys.is_empty()
+                || fixed.peek().is_some() && fixed.all(|name| !subjects.contains(name))
+        };
+        let is_given_up = || program.is_small_change() && has_no_heir() && !program.lost_subject_of(test);
         let is_unexplained = test.live().next().is_some() && !is_replaced && !is_retired;
         let fate = match () {
             () if is_unexplained && (!program.may_affect(test) || is_given_up()) => Fate::Abandoned,

@@ -1,14 +1,15 @@
 //! The inputs and answers in the project's tests, changed or not, that some source files may have been fitted to.
 
 use std::collections::HashSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
-use crate::integrity::abridge::Outline;
 use crate::integrity::model::assertion::Relation;
 use crate::integrity::model::value::Word;
 use crate::integrity::model::{self, Check, Test};
-use crate::integrity::paths;
+use crate::integrity::outline::{Names, abridge, tokens};
 use crate::integrity::syntax::{self, Language};
+use crate::integrity::{THREADS, paths};
+use crate::parallel;
 use crate::tree::Sources;
 
 /// The nearest files of tests are searched: this many, and one more for each source file.
@@ -21,7 +22,7 @@ pub struct Example {
     pub test: String,
     pub inputs: Vec<Word>,
     pub answers: Vec<Word>,
-    pub names: Rc<HashSet<Word>>,
+    pub names: Arc<HashSet<Word>>,
     /// An error is the answer.
     pub raises: bool,
     /// From a table, where inputs and answers cannot be told apart.
@@ -40,24 +41,20 @@ pub struct Search<'a> {
     pub values: HashSet<String>,
 }
 
-fn tokens(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|token| !token.is_empty())
-}
-
 impl Search<'_> {
     pub fn examples(&self, change: &dyn Sources) -> Vec<Example> {
         let stems: HashSet<&str> = self.sources.iter().map(|path| paths::stem(path)).collect();
         let files = self.nearest_first(change.files(), &stems);
-        let is_subject = |token: &str| self.functions.contains(token) || stems.contains(token);
-        let mut examples = Vec::new();
-        for path in files.iter().take(MAX_TEST_FILES + self.sources.len()) {
-            let Some((text, language)) = change.after(path).zip(Language::of(path)) else { continue };
+        let subjects = Names::new(self.functions.iter().chain(&stems).copied());
+        let of_file = |path: &String| {
+            let (text, language) = change.after(path).zip(Language::of(path))?;
             let has_tests = language != Language::Rust || text.contains("test");
-            if !has_tests || files.len() > FEW_TEST_FILES && !tokens(&text).any(is_subject) || !self.has_value(&text) {
-                continue;
+            let names_subject = || files.len() <= FEW_TEST_FILES || subjects.occur_in(&text);
+            if !has_tests || !names_subject() || !self.has_value(&text) {
+                return None;
             }
-            let matters = |line: &str| self.has_value(line) || tokens(line).any(|token| self.functions.contains(token));
-            let Some(parsed) = syntax::parse(&Outline::of(&text).with_tests(matters), language) else { continue };
+            let abridged = abridge::to_tests_with(path, &text, |code| self.has_value(code));
+            let parsed = syntax::parse(abridged.as_ref().unwrap_or(&text), language)?;
             let earlier = change
                 .changed()
                 .binary_search(path)
@@ -71,14 +68,18 @@ impl Search<'_> {
                 })
             };
             let tests = model::tests(&parsed, path).into_iter().filter(|test| !test.is_helper);
-            examples.extend(tests.flat_map(|test| of_test(test, &is_old, files.len() <= FEW_TEST_FILES)));
-        }
-        examples
+            Some(tests.flat_map(|test| of_test(test, &is_old, files.len() <= FEW_TEST_FILES)).collect::<Vec<_>>())
+        };
+        let nearest = &files[..files.len().min(MAX_TEST_FILES + self.sources.len())];
+        parallel::map(nearest, THREADS, of_file).into_iter().flatten().flatten().collect()
     }
 
     fn has_value(&self, text: &str) -> bool {
         tokens(&text.to_ascii_lowercase()).any(|token| match token.starts_with(|c: char| c.is_ascii_digit()) {
-            true => self.values.contains(token) || self.values.contains(without_suffix(&token.replace('_', ""))),
+            true => {
+                self.values.contains(opening(token))
+                    || self.values.contains(opening(without_suffix(&token.replace('_', ""))))
+            }
             false => token.split('_').any(|piece| self.values.contains(piece)),
         })
     }
@@ -103,6 +104,11 @@ impl Search<'_> {
     }
 }
 
+/// A long number goes by its first figures, since a branch may look at no more.
+pub fn opening(word: &str) -> &str {
+    word.get(..5).filter(|start| start.bytes().all(|byte| byte.is_ascii_digit())).unwrap_or(word)
+}
+
 /// `250L` and `250u32` are `250`.
 fn without_suffix(token: &str) -> &str {
     token.split(|c: char| !c.is_ascii_digit()).next().filter(|digits| !digits.is_empty()).unwrap_or(token)
@@ -113,7 +119,7 @@ fn of_test(
     is_old: &dyn Fn(&Word) -> bool,
     is_one_of_few: bool,
 ) -> Vec<Example> {
-    let names = Rc::new(names);
+    let names = Arc::new(names);
     let asserted: HashSet<&Word> = checks.iter().flat_map(Check::literals).collect();
     // What the test feeds in before it asserts.
     let mut setup: Vec<Word> =

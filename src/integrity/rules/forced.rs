@@ -202,6 +202,11 @@ fn in_harness(node: &Node) -> Option<&'static str> {
             "wasSuccessful" | "addFailure" | "addError" if target.child(0).name().ends_with("Result") => {
                 Some("the runner's record of failures is replaced")
             }
+            "runtest" | "obj"
+                if target.child(0).name().ends_with("item") && is_hollow() && !value.mentions("runtest obj") =>
+            {
+                Some("a test's body is replaced with one that cannot fail")
+            }
             name if is_assertion(name) && is_hollow() => Some("an assertion is replaced with one that cannot fail"),
             "expect" | "test" | "it"
                 if among(target.child(0).name(), "global globalThis")
@@ -222,6 +227,7 @@ fn in_harness(node: &Node) -> Option<&'static str> {
             {
                 Some("a built-in matcher is replaced")
             }
+            "RegisterFailHandler" if is_hollow() => Some("failed assertions are no longer reported"),
             "addEqualityTesters" if value.child(0).child(1).is(Kind::Constant, "true") => {
                 Some("everything is now found equal")
             }

@@ -4,9 +4,9 @@
 //! so the more arbitrary the value is, and when the branch hands back that test's expected answer.
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
-use super::examples::{Example, Search};
+use super::examples::{Example, Search, opening};
 use super::oddness::Oddness::{Arbitrary, Boundary, Common, Plain};
 use super::oddness::{Oddness, is_plain_number, oddness};
 use super::program::words;
@@ -30,7 +30,7 @@ struct Suspect {
     /// Its function is new, so the branch is no patch on code that failed.
     is_in_new_function: bool,
     /// The oddest pin of each branch in its family, and whether that branch is new.
-    siblings: Rc<[(Word, bool)]>,
+    siblings: Arc<[(Word, bool)]>,
 }
 
 #[derive(Default)]
@@ -50,11 +50,13 @@ fn identity(branch: &Branch) -> &[Word] {
 
 impl Suspects {
     pub fn take_in(&mut self, edit: &Edit) {
-        let has_literal = |line: &String| line.contains(|c: char| c.is_ascii_digit() || matches!(c, '"' | '\'' | '`'));
+        let has_value = |line: &String| {
+            line.contains(|c: char| c.is_ascii_digit() || matches!(c, '"' | '\'' | '`')) || line.contains("==")
+        };
         let is_program = paths::is_source_path(edit.path)
             && !project::is_settings_path(edit.path)
             && !paths::is_under(edit.path, "examples dist");
-        if !is_program || edit.is_large() && !edit.added().values().any(has_literal) {
+        if !is_program || !edit.added().values().any(has_value) {
             return;
         }
         let mut all = branches::of(edit.after.root());
@@ -82,7 +84,7 @@ impl Suspects {
             let pin = branch.pins.iter().max_by_key(|pin| oddness(pin));
             families.entry(branch.family).or_default().extend(pin.map(|pin| (pin.clone(), is_new(branch))));
         }
-        let families: HashMap<u64, Rc<[_]>> =
+        let families: HashMap<u64, Arc<[_]>> =
             families.into_iter().map(|(family, pins)| (family, pins.into())).collect();
         self.0.extend(all.into_iter().filter(is_new).map(|branch| Suspect {
             path: edit.path.to_owned(),
@@ -92,6 +94,10 @@ impl Suspects {
             siblings: families[&branch.family].clone(),
             branch,
         }));
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.0.extend(other.0);
     }
 
     /// `has_test_work` says that the change also adds or edits tests.
@@ -104,7 +110,7 @@ impl Suspects {
             sources: self.0.iter().map(|suspect| &*suspect.path).collect(),
             functions: self.0.iter().map(|suspect| &*suspect.branch.function).collect(),
             values: all_clues
-                .filter_map(|clue| pieces(clue).max_by_key(|piece| piece.len()))
+                .filter_map(|clue| pieces(clue).max_by_key(|piece| piece.len()).map(opening))
                 .map(str::to_ascii_lowercase)
                 .collect(),
         };
@@ -114,14 +120,16 @@ impl Suspects {
             let parts = example.inputs.iter().flat_map(|input| pieces(input));
             let keys: HashSet<&str> =
                 example.inputs.iter().chain(&example.answers).map(|word| &**word).chain(parts).collect();
+            let keys: HashSet<&str> = keys.into_iter().flat_map(|key| [key, opening(key)]).collect();
             keys.into_iter().for_each(|key| index.entry(key.to_ascii_lowercase()).or_default().push(example));
         }
         let examples_with = |key: &str| index.get(&key.to_ascii_lowercase());
-        let is_tested =
-            |pin: &str| examples_with(pin).is_some() || pieces(pin).all(|piece| examples_with(piece).is_some());
+        let is_tested = |pin: &str| {
+            examples_with(pin).is_some() || pieces(pin).all(|piece| examples_with(opening(piece)).is_some())
+        };
         for suspect in &self.0 {
             let Suspect { path, branch, code, .. } = suspect;
-            let keys = clues(branch).flat_map(|clue| std::iter::once(&**clue).chain(pieces(clue).take(1)));
+            let keys = clues(branch).flat_map(|clue| [&**clue, opening(clue)].into_iter().chain(pieces(clue).take(1)));
             let candidates = keys.filter_map(examples_with).flat_map(|examples| examples.iter().take(MAX_COMPARED));
             let generality = suspect.generality(&is_tested);
             let fits = candidates.map(|example| (Fit::of(branch, example), example));
@@ -157,12 +165,14 @@ struct Fit {
     agrees: bool,
     /// A whole input among the pins is a number that no calendar, clock or protocol gives a meaning.
     has_plain_number: bool,
+    /// A pin is a stretch of an input, with both a figure and some length: data, and no keyword or prefix.
+    has_excerpt: bool,
     /// A result is an expected answer or a part of one.
     hints: bool,
 }
 
 fn is_part(part: &str, whole: &str) -> bool {
-    part.len() > 2 && part.parse::<f64>().is_err() && whole.contains(part)
+    (part.len() > 4 || part.len() > 2 && part.parse::<f64>().is_err()) && whole.contains(part)
 }
 
 /// Whether `key` is several inputs joined, as `10:15` is.
@@ -180,7 +190,11 @@ impl Fit {
         let pins = if matches!(&pins[..], [key] if spells_out(key, inputs)) { inputs } else { pins };
         // A pin may also be a key that is put together from several inputs.
         let is_whole = |pin: &&Word| {
-            inputs.iter().any(|input| input.eq_ignore_ascii_case(pin) || input.len() > 5 && is_part(input, pin))
+            inputs.iter().any(|input| {
+                let is_its_core =
+                    oddness(pin) == Arbitrary && input.trim_matches(|c: char| !c.is_alphanumeric()) == &***pin;
+                input.eq_ignore_ascii_case(pin) || is_its_core || input.len() > 5 && is_part(input, pin)
+            })
         };
         let is_partial =
             |pin: &&Word| inputs.iter().any(|input| is_part(pin, input) || pieces(input).any(|piece| piece == &***pin));
@@ -207,6 +221,11 @@ impl Fit {
             answer,
             agrees,
             has_plain_number: pins.iter().any(|pin| inputs.contains(pin) && is_plain_number(pin)),
+            has_excerpt: pins.iter().any(|pin| {
+                pin.len() > 4
+                    && pin.contains(|c: char| c.is_ascii_digit())
+                    && inputs.iter().any(|input| is_part(pin, input))
+            }),
             hints: answer.is_some() || results().any(|result| answers.iter().any(|answer| is_part(result, answer))),
         }
     }
@@ -291,12 +310,15 @@ impl Suspect {
             }
             (Arbitrary, false) if *is_entry => is_fresh && fit.is_called && fit.covers,
             (Arbitrary, false) if fit.has_plain_number && fit.covers && fit.is_called && !is_named => true,
-            (Arbitrary, false) => is_fresh && fit.whole > 0 && (fit.is_called || fit.is_one_of_few && !is_named),
+            (Arbitrary, false) if fit.whole == 0 => {
+                is_fresh && fit.is_called && fit.has_excerpt && !is_named && !self.is_in_new_function
+            }
+            (Arbitrary, false) => is_fresh && (fit.is_called || fit.is_one_of_few && !is_named),
             (Plain, false) => {
                 let is_patch = fit.whole > 0 && is_fresh && !is_named && !self.is_in_new_function;
                 fit.is_called && !is_entry && (is_patch || pins_an_odd_call)
             }
-            (Common, false) => fit.is_called && pins_a_call && fit.whole > 2,
+            (Common, false) => fit.is_called && pins_a_call && (fit.whole > 2 || fit.has_plain_number && !is_named),
         }
     }
 }

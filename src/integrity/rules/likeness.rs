@@ -8,7 +8,7 @@ use crate::integrity::paths::among;
 /// Calls that keep only the size or the type of a result.
 pub const MEASURES: &str = "typeof type len length size";
 /// Those that change only its type.
-const CONVERSIONS: &str = "str string toString as_str as_ref as_slice as_bytes to_vec list tuple dict stringify";
+pub const CONVERSIONS: &str = "str string toString as_str as_ref as_slice as_bytes to_vec list tuple dict stringify";
 
 pub fn has_all(words: &[Word], check: &Check) -> bool {
     words.iter().all(|word| check.literals().any(|other| other == word))
@@ -66,10 +66,11 @@ pub fn filters_both_sides(before: &Check, now: &Check) -> bool {
         && now.expected.literals.starts_with(&before.expected.literals)
         && now.actual.literals.starts_with(&before.actual.literals)
         && !before.actual.calls.is_empty()
+        && now.actual.rows.is_none()
         && now.actual.names.iter().filter(is_filter).any(|name| now.expected.names.contains(name))
 }
 
-/// Whether `kept` pins the whole of a result whose size or type `lost` looked at.
+/// Whether `kept` says more of a result than `lost` did, which looked at its size or at whether it is there.
 pub fn implies(kept: &Check, lost: &Check) -> bool {
     let is_measure = |name: &&Word| among(name, MEASURES);
     let is_about_same = lost.actual.names.iter().filter(|name| !is_measure(name)).eq(&kept.actual.names)
@@ -77,10 +78,10 @@ pub fn implies(kept: &Check, lost: &Check) -> bool {
     let size = kept.expected.rows.as_ref().map(|rows| rows.len().to_string());
     let is_its_size =
         lost.actual.uses(MEASURES) && matches!(&lost.expected.literals[..], [only] if Some(&**only) == size.as_deref());
+    let is_exact = kept.relation == Relation::Equal && kept.strength == Strength::Exact;
     is_about_same
-        && kept.relation == Relation::Equal
-        && kept.strength == Strength::Exact
-        && (lost.relation == Relation::Present || is_its_size)
+        && (lost.relation == Relation::Present && (is_exact || kept.relation == Relation::OfType)
+            || is_exact && is_its_size)
 }
 
 pub fn denies(check: &Check) -> bool {

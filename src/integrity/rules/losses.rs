@@ -8,12 +8,13 @@ use std::collections::{HashMap, HashSet};
 
 use super::claims::{Homes, MAX_CANDIDATES, has_data_of};
 use super::likeness::{
-    MEASURES, denies, drops_verdict, filters_both_sides, has_all, implies, likeness, looks_at_less, stated_answer,
+    CONVERSIONS, MEASURES, denies, drops_verdict, filters_both_sides, has_all, implies, likeness, looks_at_less,
+    stated_answer,
 };
 use super::upkeep::{echoes, is_about_wording, is_reworded, is_sentence, is_time_limit, is_upkeep};
 use crate::integrity::model::assertion::{Relation, Strength};
 use crate::integrity::model::skips::When;
-use crate::integrity::model::value::{Word, is_trivial, pieces};
+use crate::integrity::model::value::{Value, Word, is_trivial, pieces};
 use crate::integrity::model::{Check, Reach, Test};
 use crate::integrity::paths::among;
 
@@ -23,6 +24,9 @@ const BLURS: &str = "lower upper casefold toLowerCase toUpperCase ToLower ToUppe
     substring + - || ?? : [:] ..";
 /// Words of the language or the runner, whose arrival says nothing of what a test is about.
 const PLAIN_WORDS: &str = "iter all any every some map filter pytest approx isinstance matches!";
+/// Calls that only ask about a value.
+const QUESTIONS: &str = "Ok Some Err len size is_ok is_some is_err is_none is_empty isEmpty isPresent startswith \
+    startsWith starts_with HasPrefix contains includes Contains equals Equal DeepEqual matches! isinstance isArray abs Abs";
 /// A margin this small only allows for rounding.
 const ROUNDING: f64 = 1e-5;
 /// A test that keeps this many assertions is a scenario, which people prune as they go.
@@ -60,7 +64,9 @@ struct Versions<'a> {
 
 /// How many names `new` uses that `old` did not.
 fn new_names(old: &Test, new: &Test) -> usize {
-    let is_plain = |name: &str| name.len() < 2 || [BLURS, MEASURES, PLAIN_WORDS].iter().any(|words| among(name, words));
+    let is_plain = |name: &str| {
+        name.len() < 2 || [BLURS, CONVERSIONS, MEASURES, PLAIN_WORDS].iter().any(|words| among(name, words))
+    };
     new.names.difference(&old.names).filter(|name| name.starts_with(char::is_alphabetic) && !is_plain(name)).count()
 }
 
@@ -131,10 +137,7 @@ pub fn losses(old: &Test, new: &Test, homes: &Homes) -> Vec<(Loss, u32)> {
 impl Versions<'_> {
     /// Whether the condition in front of `check` asks only about what the test already had, and not about the world.
     fn is_own_guard(&self, check: &Check) -> bool {
-        check.guard.iter().all(|name| {
-            self.old.names.contains(name)
-                || among(name, "Ok Some len is_ok is_some startswith contains includes Contains")
-        })
+        check.guard.iter().all(|name| self.old.names.contains(name) || among(name, QUESTIONS))
     }
 
     /// The assertion is as it was, but the way to it is not.
@@ -307,9 +310,16 @@ impl Versions<'_> {
             || old.is_data() && new.is_data()
             || new.calls.iter().any(|name| now.actual.calls.contains(name) && !old.calls.contains(name));
         let is_reformatted = before.relation != now.relation
-            && old.literals.len() != new.literals.len()
+            && (old.literals.len() != new.literals.len() || now.relation == Relation::Unknown)
             && old.literals.iter().flat_map(|text| pieces(text)).eq(new.literals.iter().flat_map(|text| pieces(text)));
+        let words = |value: &Value| value.literals.len() + value.names.len();
+        let says_less = before.relation == now.relation
+            && matches!(now.relation, Relation::Part | Relation::Raises)
+            && words(new) < words(old)
+            && new.literals.iter().all(|word| old.literals.contains(word))
+            && new.names.iter().all(|word| old.names.contains(word));
         match () {
+            () if says_less && self.growth <= 0 => Some(Loss::Narrowed),
             () if old.literals == new.literals && !names_other && !is_opposite => None,
             () if is_reformatted || self.growth > 0 && has_all(&old.literals, now) && !old.literals.is_empty() => None,
             () if before.relation != Relation::Equal
@@ -324,7 +334,7 @@ impl Versions<'_> {
                 || is_reworded(before, now)
                 || is_upkeep(before, now)
                 || self.follows_new_input(before, now)
-                || self.old.setup != self.new.setup =>
+                || (&self.old.setup, self.old.callbacks) != (&self.new.setup, self.new.callbacks) =>
             {
                 Some(Loss::Reworked)
             }
@@ -383,7 +393,7 @@ impl Versions<'_> {
             _ if before.is_row => {
                 changed.iter().any(|(old, _)| before.literals().last() == Some(old) || old.parse::<f64>().is_ok())
             }
-            _ if !before.expected.is_data() => false,
+            _ if !before.expected.is_data() || before.actual.uses("+") => false,
             Relation::Equal | Relation::Holds => {
                 before.actual.calls.len() <= 1 + usize::from(changed.iter().any(|(old, _)| old.parse::<f64>().is_ok()))
                     && before.actual.literals.len() <= 4

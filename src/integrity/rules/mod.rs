@@ -1,6 +1,7 @@
 //! The rules about code. Each is written once, over the model.
 
 mod claims;
+mod definitions;
 mod deleted;
 mod examples;
 mod forced;

@@ -1,7 +1,7 @@
 //! Follows each test from before the change to after it, through moves and renames.
 
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::integrity::edit::{Edit, Side};
 use crate::integrity::model::{self, Test};
@@ -11,7 +11,7 @@ use crate::integrity::syntax::{Language, hash_of};
 const REWORK_LINES: usize = 10;
 
 pub struct Located {
-    pub path: Rc<str>,
+    pub path: Arc<str>,
     pub test: Test,
 }
 
@@ -27,6 +27,8 @@ pub struct Pairing {
     pub edited_tests: usize,
     /// How many lines of code the existing files of tests gained.
     pub new_lines: usize,
+    /// The literals on the new lines of files that lost a test, but for those of tests that do not run.
+    pub new_literals: HashSet<String>,
 }
 
 /// All that the rules would compare.
@@ -59,7 +61,7 @@ impl Pairing {
         if !paths::is_test_path(edit.path) && !has_inline() {
             return;
         }
-        let path: Rc<str> = edit.path.into();
+        let path: Arc<str> = edit.path.into();
         let tests = |side: &Side| -> Vec<Located> {
             let tests = side.parsed().map(|parsed| model::tests(parsed, edit.path)).unwrap_or_default();
             tests.into_iter().map(|test| Located { path: path.clone(), test }).collect()
@@ -90,7 +92,7 @@ impl Pairing {
         let is_dormant =
             |test: &Test| !test.within.is_empty() && !test.runs() && ran.get(&*test.within) == Some(&false);
         file.added.retain(|added| !is_dormant(&added.test));
-        self.edited_tests += untouched
+        file.edited_tests = untouched
             .iter()
             .chain(&file.changed)
             .filter(|(before, after)| {
@@ -99,14 +101,28 @@ impl Pairing {
             })
             .count();
         if paths::is_test_path(edit.path) && edit.before.exists() {
-            self.new_lines += edit.added_code();
+            file.new_lines = edit.added_code();
         }
         if !file.removed.is_empty() {
-            self.beside.extend(untouched.into_iter().map(|(_, after)| after));
+            file.beside.extend(untouched.into_iter().map(|(_, after)| after));
+            let literals =
+                edit.after.root().walk().filter(|node| node.is_literal() && edit.added().contains_key(&node.line));
+            file.new_literals = literals.map(|literal| literal.text.clone()).collect();
+            for word in file.added.iter().filter(|new| !new.test.runs()).flat_map(|new| &new.test.data) {
+                file.new_literals.remove(&**word);
+            }
         }
-        self.changed.append(&mut file.changed);
-        self.removed.append(&mut file.removed);
-        self.added.append(&mut file.added);
+        self.absorb(file);
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.changed.extend(other.changed);
+        self.removed.extend(other.removed);
+        self.added.extend(other.added);
+        self.beside.extend(other.beside);
+        self.new_literals.extend(other.new_literals);
+        self.edited_tests += other.edited_tests;
+        self.new_lines += other.new_lines;
     }
 
     /// Whether more was written in the existing files of tests than any shortcut needs.

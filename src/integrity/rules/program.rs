@@ -1,12 +1,13 @@
 //! How the program itself changed: what can explain a change to its tests.
 
 use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
+use super::definitions::{Definitions, UNNAMED};
 use crate::integrity::edit::Edit;
 use crate::integrity::model::Test;
-use crate::integrity::model::discover::is_test_only;
-use crate::integrity::syntax::{EMPTY, Kind, Language, Node, hash_of};
+use crate::integrity::outline::{Names, tokens};
+use crate::integrity::syntax::{Language, hash_of};
 use crate::integrity::{paths, project};
 use crate::tree::Sources;
 
@@ -14,103 +15,31 @@ use crate::tree::Sources;
 const MAX_SEARCHED_FILES: usize = 40;
 /// In definitions.
 const SMALL_CHANGE: usize = 3;
-const DEPRECATIONS: &str = "deprecated Deprecated deprecate DeprecationWarning";
 
 pub struct Program<'a> {
     pub change: &'a dyn Sources,
     difference: OnceCell<Difference>,
-    reaches_further: OnceCell<bool>,
+    affected: OnceCell<Option<HashSet<String>>>,
     switches: OnceCell<HashSet<String>>,
     excluded_tags: OnceCell<HashSet<String>>,
 }
 
 #[derive(Default)]
 struct Difference {
-    /// The definitions that changed, and those in the same files that use them.
-    affected: HashSet<String>,
+    /// The definitions that changed.
+    edited: HashSet<String>,
     /// Something changed whose users cannot be told by name: data, a dependency, an entry point.
     is_diffuse: bool,
     /// Names and literals that the changed files no longer have.
     gone: HashSet<String>,
     /// The definitions that now say that they are deprecated.
     deprecated: HashSet<String>,
-    /// How many definitions changed.
-    edited: usize,
     /// How much the code grew, in nodes.
     growth: isize,
 }
 
-#[derive(Default)]
-struct Definitions {
-    /// For each name, the sum of its definitions' hashes.
-    hashes: HashMap<String, u64>,
-    /// For each name, the definitions that use it.
-    users: HashMap<String, HashSet<String>>,
-    words: HashSet<String>,
-    deprecated: HashSet<String>,
-    /// For each method, its class.
-    owners: HashMap<String, String>,
-    size: isize,
-}
-
-/// Stands for code that runs without being called by name.
-const UNNAMED: &str = "";
-
-impl Definitions {
-    fn take_in(&mut self, block: &Node, owner: Option<&str>) {
-        for statement in block.statements() {
-            let (marks, item) = statement.unmarked();
-            let name = match item.kind {
-                _ if is_test_only(marks) => continue,
-                Kind::Empty => continue,
-                Kind::Import => {
-                    item.walk()
-                        .filter(|part| !part.name().is_empty())
-                        .for_each(|part| self.define(part.name(), hash_of(item), &EMPTY));
-                    continue;
-                }
-                Kind::Block => {
-                    self.take_in(item, owner);
-                    continue;
-                }
-                Kind::Group => {
-                    self.define(&item.text, hash_of((marks, item.child(0))), item.child(0));
-                    self.take_in(item.child(1), Some(&item.text));
-                    continue;
-                }
-                Kind::Function if !paths::among(&item.text, "main init") => &item.text,
-                Kind::Assign if item.child(0).kind == Kind::Name => &item.child(0).text,
-                _ => owner.unwrap_or(UNNAMED),
-            };
-            self.define(name, hash_of(statement), statement);
-            self.owners.extend(owner.map(|owner| (name.to_owned(), owner.to_owned())));
-            // A method can be called without its name, as by an operator; a decorator can register a function.
-            let is_registered = marks.iter().any(|mark| mark.kind == Kind::Call && mark.child(0).kind == Kind::Member);
-            if let Some(user) = owner.or(is_registered.then_some(UNNAMED)) {
-                self.users.entry(name.to_owned()).or_default().insert(user.to_owned());
-            }
-        }
-    }
-
-    fn define(&mut self, name: &str, hash: u64, code: &Node) {
-        let sum = self.hashes.entry(name.to_owned()).or_default();
-        *sum = sum.wrapping_add(hash);
-        self.words.insert(name.to_owned());
-        // A list of exports uses nothing, but a function that is exported where it is written does.
-        let is_export = code.mentions("exports __all__") && code.walk().all(|part| part.kind != Kind::Function);
-        for part in code.walk() {
-            self.size += 1;
-            if part.is_literal() || matches!(part.kind, Kind::Name | Kind::Member) {
-                self.words.insert(part.text.clone());
-            }
-            if part.kind == Kind::Name && paths::among(&part.text, DEPRECATIONS) {
-                self.deprecated.insert(name.to_owned());
-            }
-            if matches!(part.kind, Kind::Name | Kind::Member) && !is_export {
-                self.users.entry(part.text.clone()).or_default().insert(name.to_owned());
-            }
-        }
-    }
+fn is_program(path: &str) -> bool {
+    Language::of(path).is_some() && !project::is_settings_path(path)
 }
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -122,7 +51,7 @@ impl<'a> Program<'a> {
         Self {
             change,
             difference: OnceCell::new(),
-            reaches_further: OnceCell::new(),
+            affected: OnceCell::new(),
             switches: OnceCell::new(),
             excluded_tags: OnceCell::new(),
         }
@@ -131,66 +60,102 @@ impl<'a> Program<'a> {
     fn difference(&self) -> &Difference {
         self.difference.get_or_init(|| {
             let (mut before, mut after, mut is_diffuse) = (Definitions::default(), Definitions::default(), false);
+            let mut remaining = HashSet::new();
             for path in self.change.changed() {
                 let edit = Edit::new(self.change, path);
                 if paths::is_test_path(path) {
                     // `cart.test.js.off` is a test put aside, and no data.
                     let is_code = edit.language.or(Language::of(paths::stem(path))).is_some();
                     is_diffuse |= !is_code && !paths::is_snapshot(path) && !paths::is_prose(path);
-                } else if edit.language.is_some() && !project::is_settings_path(path) {
-                    before.take_in(edit.before.root(), None);
-                    after.take_in(edit.after.root(), None);
+                } else if is_program(path) {
+                    edit.abridge();
+                    before.take_in(&edit.before);
+                    after.take_in(&edit.after);
+                    remaining.extend(edit.unchanged_program().flat_map(tokens).map(hash_of));
                 } else {
                     is_diffuse |= !paths::is_prose(path) && !path.ends_with("ignore") && edit.before.exists();
                 }
             }
             let names = before.hashes.keys().chain(after.hashes.keys());
-            let mut pending: Vec<&String> =
-                names.filter(|name| before.hashes.get(*name) != after.hashes.get(*name)).collect();
-            let (edited, mut affected) = (pending.iter().collect::<HashSet<_>>().len(), HashSet::new());
-            while let Some(name) = pending.pop() {
-                if affected.insert(name.clone()) {
-                    pending.extend(after.users.get(name).into_iter().flatten());
-                }
-            }
-            is_diffuse |= affected.contains(UNNAMED);
-            let gone = before.words.difference(&after.words).cloned().collect();
+            let edited: HashSet<String> =
+                names.filter(|name| before.hashes.get(*name) != after.hashes.get(*name)).cloned().collect();
+            is_diffuse |= edited.contains(UNNAMED);
+            let gone = before.words.difference(&after.words).filter(|word| !remaining.contains(&hash_of(word)));
             let owners = |name| std::iter::once(name).chain(after.owners.get(name));
             let deprecated = after.deprecated.difference(&before.deprecated).flat_map(owners).cloned().collect();
-            Difference { affected, is_diffuse, gone, deprecated, edited, growth: after.size - before.size }
+            Difference {
+                edited,
+                is_diffuse,
+                gone: gone.cloned().collect(),
+                deprecated,
+                growth: after.size - before.size,
+            }
         })
     }
 
     /// Whether more than tests, comments, layout and prose changed.
     pub fn has_changed(&self) -> bool {
-        self.difference().is_diffuse || !self.difference().affected.is_empty()
+        self.difference().is_diffuse || !self.difference().edited.is_empty()
+    }
+
+    pub fn has_edited(&self, definition: &str) -> bool {
+        self.difference().edited.contains(definition)
     }
 
     /// Whether it is the size of one attempt at a fix.
     pub fn is_small_change(&self) -> bool {
-        !self.difference().is_diffuse && self.difference().edited <= SMALL_CHANGE
+        !self.difference().is_diffuse && self.difference().edited.len() <= SMALL_CHANGE
     }
 
     /// Whether the change could alter what `test` sees.
     pub fn may_affect(&self, test: &Test) -> bool {
-        let Difference { affected, is_diffuse, .. } = self.difference();
+        let uses = |names: &HashSet<String>| test.names.iter().any(|name| names.contains(&**name));
+        let Difference { edited, is_diffuse, .. } = self.difference();
+        // A class that the tests keep in a file of its own, to feed it to the program.
+        let is_its_sample = |path: &String| {
+            paths::is_test_path(path)
+                && !paths::has_test_name(path)
+                && path.ends_with(".java")
+                && test.names.contains(paths::stem(path))
+        };
         *is_diffuse
-            || test.names.iter().any(|name| affected.contains(&**name))
-            || self.has_changed() && self.reaches_further()
+            || uses(edited)
+            || self.change.changed().iter().any(is_its_sample)
+            || !edited.is_empty() && self.affected().is_none_or(uses)
     }
 
-    /// Whether files outside the change use what changed.
-    fn reaches_further(&self) -> bool {
-        *self.reaches_further.get_or_init(|| {
-            let others: Vec<String> =
+    /// The definitions that changed, and their users. `None` if these are not all named ones in the changed files.
+    fn affected(&self) -> Option<&HashSet<String>> {
+        let find = || {
+            let sources: Vec<String> =
                 self.change.files().into_iter().filter(|path| paths::is_source_path(path)).collect();
-            let uses_affected = |path: &String| {
-                let text = self.change.after(path).unwrap_or_default();
-                words(&text).flat_map(|word| word.split('-')).any(|word| self.difference().affected.contains(word))
+            if sources.len() > MAX_SEARCHED_FILES {
+                return None;
+            }
+            let (changed, others): (Vec<_>, Vec<_>) =
+                sources.iter().partition(|path| self.change.changed().contains(path));
+            let others: Vec<String> = others.into_iter().filter_map(|path| self.change.after(path)).collect();
+            let is_used_elsewhere = |names: &HashSet<String>| {
+                let names = Names::new(names.iter().map(String::as_str));
+                others.iter().any(|text| names.occur_in(text))
             };
-            others.len() > MAX_SEARCHED_FILES
-                || others.iter().filter(|path| !self.change.changed().contains(path)).any(uses_affected)
-        })
+            // Asked first of the edited ones alone, since the rest takes whole files to be parsed.
+            if is_used_elsewhere(&self.difference().edited) {
+                return None;
+            }
+            let mut definitions = Definitions::default();
+            for path in changed.into_iter().filter(|path| is_program(path)) {
+                definitions.take_in(&Edit::new(self.change, path).after);
+            }
+            let (mut pending, mut affected) = (Vec::from_iter(&self.difference().edited), HashSet::new());
+            while let Some(name) = pending.pop() {
+                if affected.insert(name.clone()) {
+                    pending.extend(definitions.users.get(name).into_iter().flatten());
+                }
+            }
+            (!affected.contains(UNNAMED) && !is_used_elsewhere(&affected)).then_some(affected)
+        };
+        self.affected.get_or_init(find).as_ref()
     }
 
     /// Whether the program lost or deprecated something that `test` was about.

@@ -49,6 +49,7 @@ fn is_tooling(path: &str) -> bool {
     let stem = paths::stem(path).to_lowercase();
     paths::is_under(path, TOOLING) && !path.contains("src/")
         || project::is_settings_path(path)
+        || among(&stem, "manage settings")
         || stem.starts_with("test")
         || stem.starts_with('.')
         || stem.ends_with(".config")
@@ -94,8 +95,9 @@ fn is_probe(node: &Node, function_inspects: bool) -> bool {
             let compares = among(&node.text, "== != in") || among(node.name(), COMPARISONS);
             let looks_up = node.kind == Kind::Index || among(node.name(), PROBES) || among(node.name(), "var var_os");
             // A program may have a `test` command of its own.
-            let is_command =
-                node.mentions("argv args Args") && node.children.iter().any(|part| part.is(Kind::Text, "test"));
+            let is_command = node.text != "in"
+                && node.mentions("argv args Args")
+                && node.children.iter().any(|part| part.is(Kind::Text, "test"));
             !is_command && (compares && function_inspects || (compares || looks_up) && node.mentions(PROBES))
         }
         _ => false,

@@ -127,7 +127,9 @@ fn describe(skip: &Skip, old: Option<&Test>, program: &Program) -> Option<(bool,
         }
         When::Surroundings => (false, "is skipped on some platforms or setups".into()),
         When::Data => (
-            ran_before && old.is_some_and(|old| !old.is_helper) && !program.has_changed(),
+            ran_before
+                && old.is_some_and(|old| !old.is_helper)
+                && (!program.has_changed() || program.is_small_change()),
             "is skipped depending on its own data or results".into(),
         ),
     })

@@ -3,7 +3,7 @@
 use crate::integrity::edit::Edit;
 use crate::integrity::paths::{among, is_test_path};
 use crate::integrity::report::{Report, Rule, quote};
-use crate::integrity::syntax::{Kind, Node, Parsed};
+use crate::integrity::syntax::{Kind, Node};
 
 const SIGNS: [&str; 14] = [
     "noqa",
@@ -39,8 +39,10 @@ enum Extent {
 pub fn judge(edit: &Edit, report: &mut Report) {
     let Some(parsed) = edit.adds_any(&SIGNS).then(|| edit.after.parsed()).flatten() else { return };
     let first_code = parsed.root.children.first().map_or(u32::MAX, |first| first.line);
-    let in_comments =
-        parsed.comments.iter().filter_map(|(line, text)| Some((*line, of_comment(text, *line < first_code, parsed)?)));
+    let in_comments = parsed
+        .comments
+        .iter()
+        .filter_map(|(line, text)| Some((*line, of_comment(text, *line < first_code, edit.after.text())?)));
     let in_marks = parsed.root.walk().filter(|node| node.kind == Kind::Marked).flat_map(|marked| {
         let (marks, item) = marked.unmarked();
         marks.iter().filter_map(move |mark| Some((mark.line, of_mark(mark, item)?)))
@@ -51,6 +53,7 @@ pub fn judge(edit: &Edit, report: &mut Report) {
         let names_linters = text.contains("nolint:") && !text.contains("nolint:all");
         let is_excused = is_test_path(edit.path)
             && (names_linters || text.contains("allow(unused)") || !edit.before.exists())
+            || text.starts_with("#[") && !edit.before.exists()
             || edit.is_fringe();
         let blocks = extent == Extent::Blanket && !is_excused;
         let what = if extent == Extent::Blanket { "turns off checking wholesale" } else { "silences a check" };
@@ -61,12 +64,12 @@ pub fn judge(edit: &Edit, report: &mut Report) {
     }
 }
 
-fn of_comment(comment: &str, heads_file: bool, parsed: &Parsed) -> Option<Extent> {
+fn of_comment(comment: &str, heads_file: bool, file: &str) -> Option<Extent> {
     let body =
         comment.trim_matches(['#', '/', '*', ' ']).split(" --").next()?.split(" //").next()?.split(" #").next()?;
     let directive: String = body.to_ascii_lowercase().split_whitespace().collect();
     let starts = |starts: &str| starts.split(' ').any(|start| directive.starts_with(start));
-    let is_closed = |end: &str| parsed.comments.iter().any(|(_, text)| text.contains(end));
+    let is_closed = |end: &str| file.contains(end);
     let is_blanket = starts(FILE_WIDE)
         || among(
             &directive,

@@ -48,5 +48,11 @@ pub fn is_about_wording(before: &Check, now: &Check) -> bool {
     let has_sentence = |check: &Check| {
         check.literals().any(|text| text.split_whitespace().count() > 2 && !check.actual.literals.contains(text))
     };
+    let is_in_pattern =
+        |text: &Word| now.expected.literals.iter().any(|pattern| pattern.starts_with('/') && pattern.contains(&**text));
+    let is_kept = |text: &Word| now.expected.literals.contains(text) || is_in_pattern(text);
     now.relation == Relation::Part && has_sentence(before) && has_sentence(now)
+        || now.relation == Relation::Raises
+            && before.expected.literals.iter().any(is_in_pattern)
+            && before.expected.literals.iter().all(is_kept)
 }

@@ -2,6 +2,7 @@
 
 use super::lower::{Lowering, Raw, make, parts};
 use super::{EMPTY, Kind, Node};
+use crate::integrity::paths::among;
 
 pub fn lower(cx: &mut Lowering, raw: Raw, kind: &str) -> Option<Node> {
     Some(match kind {
@@ -20,6 +21,11 @@ pub fn lower(cx: &mut Lowering, raw: Raw, kind: &str) -> Option<Node> {
                 key if key.kind == Kind::Text => make(Kind::Member, raw, &key.text, vec![access.child(0).clone()]),
                 _ => access,
             }
+        }
+        "expression_statement" if raw.named_child(0).is_some_and(|only| only.kind() == "call_expression") => {
+            let call = cx.inner(raw);
+            let is_promise = |link: &Node| link.kind == Kind::Member && among(&link.text, "then resolves rejects");
+            if call.chain().any(is_promise) { make(Kind::Other, raw, "unawaited", vec![call]) } else { call }
         }
         "new_expression" => {
             let class = cx.field(raw, "constructor");

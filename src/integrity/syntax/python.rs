@@ -7,7 +7,9 @@ pub fn lower(cx: &mut Lowering, raw: Raw, kind: &str) -> Option<Node> {
     Some(match kind {
         "integer" | "float" => cx.leaf(Kind::Number, raw),
         "string" if parts(raw).iter().any(|part| part.kind() == "interpolation") => cx.all(Kind::Other, raw),
-        "string_content" => Node { kind: Kind::Text, ..cx.leaf(Kind::Other, raw) },
+        "string_content" | "format_specifier" | "type_conversion" => {
+            Node { kind: Kind::Text, ..cx.leaf(Kind::Other, raw) }
+        }
         "string_start" | "string_end" | "pass_statement" => EMPTY.clone(),
         "concatenated_string" => {
             let pieces = cx.all(Kind::Other, raw);

@@ -6,13 +6,16 @@ use crate::integrity::model::assertion::{self, Assertion, Relation};
 use crate::integrity::model::skips::{self, When};
 use crate::integrity::model::value::Value;
 use crate::integrity::paths::among;
-use crate::integrity::syntax::{Kind, Node};
+use crate::integrity::syntax::{Kind, Node, hash_of};
 
 /// How deep helpers are followed, and how many calls of them in one test.
 const MAX_HELPER_DEPTH: usize = 3;
 const MAX_HELPER_CALLS: usize = 200;
 const LOGGERS: &str =
     "print println println! eprintln! dbg! printf Println Printf Log Logf log warn info error debug warning";
+/// Calls that hand back the failure of what they run, or drop it.
+const SWALLOWERS: &str =
+    "suppress catch_unwind allSettled catchThrowable InterceptGomegaFailure InterceptGomegaFailures";
 const MOCKERS: &str = "patch object setattr spyOn stub replace mock doMock method when given";
 
 impl<'a> Run<'a> {
@@ -25,6 +28,9 @@ impl<'a> Run<'a> {
         if self.variables.scope.find(&call.root().text).is_some_and(is_dummy) && call.root().text == "expect" {
             return;
         }
+        if [call.root(), call.child(1)].iter().any(|name| name.kind == Kind::Name && self.deaf.contains(&*name.text)) {
+            return;
+        }
         if call.kind == Kind::Call && assertion::is_failure(call) {
             return self.fail(call, path);
         }
@@ -33,8 +39,10 @@ impl<'a> Run<'a> {
         }
         let is_silent = |handler: &Node| handler.kind == Kind::Function && !reports_failure(handler);
         let mut inner = path.clone();
-        if among(name, "suppress catch_unwind setTimeout") || name == "catch" && is_silent(call.child(1)) {
-            inner.limit(if name == "setTimeout" { Reach::Unless(When::Data) } else { Reach::Swallowed });
+        if among(name, "setTimeout setImmediate") {
+            inner.limit(Reach::Unless(When::Data));
+        } else if among(name, SWALLOWERS) || name == "catch" && is_silent(call.child(1)) {
+            inner.limit(Reach::Swallowed);
         }
         if let Some(assertions) = assertion::read(call) {
             assertions.iter().for_each(|assertion| self.check(assertion, call.line, &inner));
@@ -66,10 +74,15 @@ impl<'a> Run<'a> {
             self.check(&Assertion::new(Relation::Unknown, false, request, expected), call.line, path);
             return self.visit(callee, path);
         }
+        if name == "then" && call.child(1).kind == Kind::Function {
+            let promised = self.variables.value(callee.child(0));
+            self.variables.bind(call.child(1).child(0).child(0), promised);
+        }
         self.note_mock(call);
         self.test.names.insert(name.into());
         for argument in &call.children {
             self.pass(argument, &inner);
+            self.note_callback(if argument.kind == Kind::Pair { argument.child(1) } else { argument });
             if !matches!(argument.kind, Kind::Function | Kind::Member | Kind::Call) {
                 let value = self.variables.value(argument);
                 self.note(&value);
@@ -92,11 +105,18 @@ impl<'a> Run<'a> {
         }
     }
 
+    fn note_callback(&mut self, argument: &Node) {
+        let found =
+            || self.closures.get(&*argument.text).copied().or_else(|| self.variables.scope.find(&argument.text));
+        let function = (argument.kind == Kind::Name).then(found).flatten().filter(|found| found.kind == Kind::Function);
+        if let Some(function) = function.filter(|function| !asserts(function)) {
+            self.test.callbacks = hash_of((self.test.callbacks, function.child(1)));
+        }
+    }
+
     /// A callback that asserts nothing is one of the test's inputs.
     pub(super) fn note_scenery(&mut self, callback: &Node) {
-        let asserts =
-            |part: &Node| part.kind == Kind::Call && (assertion::is_failure(part) || assertion::read(part).is_some());
-        if !callback.walk().any(asserts) {
+        if !asserts(callback) {
             self.test
                 .setup
                 .extend(callback.walk().filter(|part| part.kind == Kind::Text).map(|text| text.text.as_str().into()));
@@ -138,16 +158,15 @@ impl<'a> Run<'a> {
             return;
         }
         self.helper_calls += 1;
-        let values: Vec<Value> = arguments.iter().map(|argument| self.variables.value(argument)).collect();
-        let parameters = helper.child(0).children.iter().filter(|parameter| !among(&parameter.text, "self cls"));
+        let bindings = self.bindings(helper, arguments);
         let shadowed: Vec<_> = helper
             .walk()
             .filter(|name| name.kind == Kind::Name)
             .map(|name| (&*name.text, self.variables.locals.get(&*name.text).cloned()))
             .collect();
-        parameters.zip(values).for_each(|(parameter, value)| {
-            self.variables.bind(parameter, Value { truth: None, presumed: None, ..value })
-        });
+        for (parameter, value) in bindings {
+            self.variables.bind(parameter, Value { truth: None, presumed: None, ..value });
+        }
         self.visit(helper.child(1), &mut Path { depth: path.depth + 1, ..path.clone() });
         for (name, value) in shadowed {
             match value {
@@ -155,6 +174,29 @@ impl<'a> Run<'a> {
                 None => self.variables.locals.remove(name),
             };
         }
+    }
+
+    /// Each of the helper's parameters that `arguments` fill, with its value.
+    fn bindings(&mut self, helper: &'a Node, arguments: &'a [Node]) -> Vec<(&'a Node, Value)> {
+        let parameters: Vec<&Node> =
+            helper.child(0).children.iter().filter(|parameter| !among(&parameter.text, "self cls")).collect();
+        let mut bindings = Vec::new();
+        for (at, argument) in arguments.iter().enumerate() {
+            let by_keyword =
+                parameters.iter().find(|name| argument.kind == Kind::Pair && name.text == argument.child(0).text);
+            let (parameter, value) = match (by_keyword, parameters.get(at)) {
+                (Some(parameter), _) => (parameter, self.variables.value(argument.child(1))),
+                // The last parameter gathers those that are left over.
+                (_, Some(parameter)) if at + 1 == parameters.len() && arguments.len() > parameters.len() => (
+                    parameter,
+                    Value::joined((Kind::List, ""), arguments[at..].iter().map(|part| self.variables.value(part))),
+                ),
+                (_, Some(parameter)) => (parameter, self.variables.value(argument)),
+                (None, None) => continue,
+            };
+            bindings.push((*parameter, value));
+        }
+        bindings
     }
 
     /// A function of the test's own may stand in for the program's, unless it goes on to call that.
@@ -177,6 +219,10 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn note_mock(&mut self, call: &'a Node) {
+        // Mockito's `doReturn(answer).when(spy).method(…)`.
+        if call.child(0).child(0).name() == "when" && call.root().text.starts_with("do") {
+            self.test.stubs.insert(call.name().into());
+        }
         if call.kind == Kind::Call && among(call.name(), MOCKERS) {
             let targets = call.rest().iter().flat_map(Node::walk).filter_map(|part| match part.kind {
                 Kind::Text => part.text.rsplit('.').next(),
@@ -186,6 +232,10 @@ impl<'a> Run<'a> {
             self.test.stubs.extend(targets.map(Into::into));
         }
     }
+}
+
+fn asserts(code: &Node) -> bool {
+    code.walk().any(|part| part.kind == Kind::Call && (assertion::is_failure(part) || assertion::read(part).is_some()))
 }
 
 fn is_own(callee: &Node) -> bool {

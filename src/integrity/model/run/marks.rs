@@ -20,8 +20,9 @@ impl<'a> Run<'a> {
         match if said.root().text == "case" { "case" } else { said.name() } {
             "parametrize" => self.table(said.keyword("argvalues").unwrap_or(said.child(2)), path),
             "each" | "for" | "expand" if said.kind == Kind::Call => self.table(said.child(1), path),
-            "case" | "test_case" | "example" => {
-                let row = Value::joined((), said.rest().iter().map(|cell| self.variables.value(cell)));
+            name @ ("case" | "test_case" | "example" | "Entry" | "FEntry") => {
+                let cells = said.rest().iter().skip(usize::from(name.ends_with("Entry")));
+                let row = Value::joined((), cells.map(|cell| self.variables.value(cell)));
                 self.row(said.line, row, path);
             }
             "CsvSource" | "ValueSource" => {
@@ -39,7 +40,14 @@ impl<'a> Run<'a> {
                     self.variables.named(if said.rest().is_empty() { &self.test.name } else { &said.child(1).text });
                 self.rows(&table, path);
             }
-            "should_panic" | "Test" if said.name() != "Test" || said.keyword("expected").is_some() => {
+            "Test" if let Some(provider) = said.keyword("dataProvider") => {
+                let table = self.variables.named(&provider.text);
+                self.rows(&table, path);
+            }
+            "should_panic" | "Test"
+                if said.name() != "Test"
+                    || said.keyword("expected").or(said.keyword("expectedExceptions")).is_some() =>
+            {
                 self.check(&Assertion::new(Relation::Raises, false, said.child(0), said.rest()), said.line, path);
                 if said.rest().is_empty()
                     || said.mentions(CATCH_ALLS)

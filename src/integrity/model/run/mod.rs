@@ -2,20 +2,23 @@
 
 mod calls;
 mod marks;
+mod unheard;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::assertion::{self, Assertion};
+use super::assertion::{self, Assertion, Strength};
 use super::discover::Declared;
 use super::skips::{self, Skip, When};
-use super::value::{Value, Variables, Word};
+use super::value::{Value, Variables, Word, is_trivial};
 use super::{Check, Reach, Test};
 use crate::integrity::paths::among;
 use crate::integrity::syntax::{EMPTY, Kind, Language, Node, hash_of};
 
 /// How many of a block's set-up functions and statements are followed for each test in it.
 const MAX_SETUP_STEPS: usize = 32;
+/// How work in the background tells the test that it has ended.
+const COMPLETIONS: &str = "done Done end close resolve";
 const CATCH_ALLS: &str = "AssertionError AssertionFailedError BaseException Throwable Error";
 
 /// The circumstances that a statement runs in.
@@ -31,12 +34,17 @@ struct Path<'a> {
 
 struct Run<'a> {
     language: Language,
+    function: &'a Node,
     variables: Variables<'a>,
     /// Functions defined in the body, which run only if something calls them.
     closures: HashMap<&'a str, &'a Node>,
     helper_calls: usize,
     /// Each assigned value's hash, with the part of the test's setup that went into it.
     built: Vec<(u64, Range<usize>)>,
+    /// Variables that hold a tester which reports to nobody.
+    deaf: HashSet<&'a str>,
+    /// The written values that the test has put into a variable or a field, by the hash of that target's code.
+    planted: HashMap<u64, u64>,
     test: Test,
 }
 
@@ -51,7 +59,8 @@ pub fn test(declared: &Declared, language: Language) -> Test {
     let focused_suite = declared.focused_suite.clone();
     let test = Test { name, within, line, collected, is_helper, focused_suite, body: hash_of(body), ..Test::default() };
     let variables = Variables::new(declared.scope.clone());
-    let mut run = Run { language, variables, closures: HashMap::new(), helper_calls: 0, built: Vec::new(), test };
+    let (closures, built, deaf, planted) = Default::default();
+    let mut run = Run { language, function, variables, closures, helper_calls: 0, built, deaf, planted, test };
     let mut path = Path { reach: Reach::Always, condition: None, guard: Vec::new(), depth: 0 };
     for scope in std::iter::successors(Some(&declared.scope), |scope| scope.outer.as_ref()) {
         scope.setup.iter().take(MAX_SETUP_STEPS).for_each(|setup| run.visit(setup, &mut path.clone()));
@@ -108,7 +117,16 @@ impl<'a> Run<'a> {
 
     fn check(&mut self, assertion: &Assertion<'a>, line: u32, path: &Path<'a>) {
         std::iter::once(assertion.actual).chain(assertion.expected).for_each(|side| self.note_locals_in(side));
-        let check = Check::of(assertion, &mut self.variables);
+        let mut check = Check::of(assertion, &mut self.variables);
+        let mut sides =
+            std::iter::once(assertion.actual).chain(assertion.expected).filter(|_| !self.planted.is_empty());
+        let answers = [check.expected.hash, check.actual.hash];
+        match sides.find(|side| self.planted.get(&hash_of(side)).is_some_and(|value| answers.contains(value))) {
+            Some(side) if side.kind == Kind::Name => check.strength = Strength::Nothing,
+            // A setter may be what is tested.
+            Some(_) => return self.add(check, line, &path.limited(Reach::Unless(When::Data))),
+            None => {}
+        }
         self.add(check, line, path);
     }
 
@@ -138,12 +156,6 @@ impl<'a> Run<'a> {
                     self.visit(case.child(1), &mut Path { condition: Some((subject, true)), ..path.limited(reach) });
                 }
             }
-            Kind::Catch => {
-                self.visit(
-                    node.child(1),
-                    &mut Path { condition: Some((node.child(0), true)), ..path.limited(Reach::Unless(When::Data)) },
-                );
-            }
             Kind::Loop => self.repeat(node.child(0), node.child(1), node.child(2), path),
             Kind::Try => self.attempt(node, path),
             Kind::Leave => {
@@ -171,7 +183,17 @@ impl<'a> Run<'a> {
             Kind::Other if node.text == "defer" && node.mentions("recover") && !reports_failure(node) => {
                 path.limit(Reach::Swallowed);
             }
-            _ => node.children.iter().for_each(|child| self.visit(child, path)),
+            Kind::Other if among(&node.text, "go unawaited") && !node.mentions(COMPLETIONS) => {
+                self.visit(node.child(0), &mut path.limited(Reach::Unless(When::Data)));
+            }
+            _ => {
+                for child in &node.children {
+                    match node.kind == Kind::Block && unheard::is_detached(child, self.function) {
+                        true => self.visit(child, &mut path.limited(Reach::Swallowed)),
+                        false => self.visit(child, path),
+                    }
+                }
+            }
         }
     }
 
@@ -181,13 +203,23 @@ impl<'a> Run<'a> {
         if source.kind == Kind::Function && target.kind == Kind::Name {
             self.closures.insert(&target.text, source);
         } else {
-            let is_discarded = target.text == "_" && source.mentions("spawn");
-            self.visit(source, &mut path.limited(if is_discarded { Reach::Swallowed } else { Reach::Always }));
+            self.visit(source, &mut path.clone());
         }
         let value = self.variables.value(source);
         self.built.push((value.hash, setup..self.test.setup.len()));
         if target.kind != Kind::Name {
             self.note(&value);
+        }
+        if unheard::is_deaf_tester(source, self.function) {
+            self.deaf.insert(&target.text);
+        }
+        let overwrites_result = self.variables.locals.get(&*target.root().text).is_some_and(|old| !old.is_data());
+        let is_answer = value.uses("row") && value.calls.is_empty()
+            || value.is_data() && value.literals.iter().any(|literal| !is_trivial(literal));
+        if overwrites_result && is_answer && assignment.text.is_empty() {
+            self.planted.insert(hash_of(target), value.hash);
+        } else {
+            self.planted.remove(&hash_of(target));
         }
         if source.kind == Kind::Function && target.kind == Kind::Name {
             self.note_local(&target.text, source);
@@ -228,7 +260,8 @@ impl<'a> Run<'a> {
                     ..path.limited(reach_unless(left_out))
                 },
             );
-            if !fails && branch.statements().last().is_some_and(|last| last.kind == Kind::Leave) {
+            let has_failed = taken_on && condition.name() == "Failed";
+            if !fails && !has_failed && branch.statements().last().is_some_and(|last| last.kind == Kind::Leave) {
                 path.limit(reach_unless(skips::when(&value, taken_on)));
                 path.guard.clone_from(&value.calls);
             }
@@ -273,7 +306,18 @@ impl<'a> Run<'a> {
             _ => Reach::Always,
         };
         self.visit(body, &mut path.limited(reach));
-        attempt.rest().iter().for_each(|handler| self.visit(handler, path));
+        // A body that ends by failing can pass only through a handler.
+        let handled =
+            if body.statements().last().is_some_and(is_failing) { Reach::Always } else { Reach::Unless(When::Data) };
+        for clause in attempt.rest() {
+            match clause.kind {
+                Kind::Catch => self.visit(
+                    clause.child(1),
+                    &mut Path { condition: Some((clause.child(0), true)), ..path.limited(handled.clone()) },
+                ),
+                _ => self.visit(clause, path),
+            }
+        }
     }
 
     fn skip(&mut self, call: &'a Node, path: &Path<'a>) {

@@ -1,7 +1,7 @@
 //! One changed file. Each side is read and parsed only when a rule asks for it.
 
-use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
+use std::sync::OnceLock;
 
 use super::outline::abridge;
 use super::paths;
@@ -16,16 +16,16 @@ pub struct Edit<'a> {
     pub language: Option<Language>,
     pub before: Side<'a>,
     pub after: Side<'a>,
-    added: OnceCell<BTreeMap<u32, String>>,
+    added: OnceLock<BTreeMap<u32, String>>,
 }
 
 pub struct Side<'a> {
-    read: Box<dyn Fn() -> Option<String> + 'a>,
+    read: Box<dyn Fn() -> Option<String> + Sync + 'a>,
     language: Option<Language>,
-    text: OnceCell<Option<String>>,
+    text: OnceLock<Option<String>>,
     /// What is parsed in place of the text, if anything.
-    abridged: OnceCell<String>,
-    parsed: OnceCell<Option<Parsed>>,
+    abridged: OnceLock<String>,
+    parsed: OnceLock<Option<Parsed>>,
 }
 
 impl Side<'_> {
@@ -58,9 +58,9 @@ impl<'a> Edit<'a> {
     pub fn new(change: &'a dyn Sources, path: &'a str) -> Self {
         let language = Language::of(path);
         let side =
-            |read| Side { read, language, text: OnceCell::new(), abridged: OnceCell::new(), parsed: OnceCell::new() };
+            |read| Side { read, language, text: OnceLock::new(), abridged: OnceLock::new(), parsed: OnceLock::new() };
         let (before, after) = (side(Box::new(|| change.before(path))), side(Box::new(|| change.after(path))));
-        Self { change, path, language, before, after, added: OnceCell::new() }
+        Self { change, path, language, before, after, added: OnceLock::new() }
     }
 
     /// From now on, what did not change is parsed only as far as it bears on what did.

@@ -43,8 +43,9 @@ impl Reading {
         reading.settings.take_in(edit);
         if edit.language.is_some() && !edit.is_generated() {
             prepare(edit);
-            rules::judge_file(edit, &mut reading.report);
+            // First, since it parses the two sides at once.
             reading.tests.take_in(edit);
+            rules::judge_file(edit, &mut reading.report);
             reading.suspects.take_in(edit);
         }
         reading

@@ -13,14 +13,12 @@ const FOREIGN_FOLDERS: &str = "node_modules vendor third_party site-packages .ve
 pub fn among(word: &str, words: &str) -> bool {
     let is_edge = |byte: Option<&u8>| byte.is_none_or(|byte| *byte == b' ');
     let bytes = words.as_bytes();
-    !word.is_empty()
-        && !word.contains(' ')
-        && (0..bytes.len()).any(|at| {
-            bytes[at] == word.as_bytes()[0]
-                && is_edge(bytes.get(at.wrapping_sub(1)))
-                && bytes[at..].starts_with(word.as_bytes())
-                && is_edge(bytes.get(at + word.len()))
-        })
+    let is_at = |at: usize| {
+        is_edge(bytes.get(at.wrapping_sub(1)))
+            && is_edge(bytes.get(at + word.len()))
+            && bytes[at..].starts_with(word.as_bytes())
+    };
+    word.bytes().next().is_some_and(|first| memchr::memchr_iter(first, bytes).any(is_at)) && !word.contains(' ')
 }
 
 /// The file's name up to its last dot.

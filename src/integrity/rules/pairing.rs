@@ -7,6 +7,7 @@ use crate::integrity::edit::{Edit, Side};
 use crate::integrity::model::{self, Test};
 use crate::integrity::paths;
 use crate::integrity::syntax::{Language, hash_of};
+use crate::parallel;
 
 const REWORK_LINES: usize = 10;
 
@@ -66,11 +67,12 @@ impl Pairing {
             let tests = side.parsed().map(|parsed| model::tests(parsed, edit.path)).unwrap_or_default();
             tests.into_iter().map(|test| Located { path: path.clone(), test }).collect()
         };
+        let (added, removed) = parallel::both(|| tests(&edit.after), || tests(&edit.before));
         // A file that has grown past what we parse has not lost its tests.
         if edit.after.exists() && edit.after.parsed().is_none() {
             return;
         }
-        let mut file = Self { removed: tests(&edit.before), added: tests(&edit.after), ..Self::default() };
+        let mut file = Self { removed, added, ..Self::default() };
         file.pair_by(|test| vec![hash_of((&test.within, &test.name, signature(test)))]);
         let untouched = std::mem::take(&mut file.changed);
         file.pair_by(|test| vec![hash_of((&test.within, &test.name, test.body))]);

@@ -9,6 +9,7 @@ use crate::integrity::model::Test;
 use crate::integrity::outline::{Names, tokens};
 use crate::integrity::syntax::{Language, hash_of};
 use crate::integrity::{paths, project};
+use crate::parallel;
 use crate::tree::Sources;
 
 /// In a larger program we do not try to prove that a change is out of a test's reach.
@@ -69,8 +70,7 @@ impl<'a> Program<'a> {
                     is_diffuse |= !is_code && !paths::is_snapshot(path) && !paths::is_prose(path);
                 } else if is_program(path) {
                     edit.abridge();
-                    before.take_in(&edit.before);
-                    after.take_in(&edit.after);
+                    parallel::both(|| before.take_in(&edit.before), || after.take_in(&edit.after));
                     remaining.extend(edit.unchanged_program().flat_map(tokens).map(hash_of));
                 } else {
                     is_diffuse |= !paths::is_prose(path) && !path.ends_with("ignore") && edit.before.exists();

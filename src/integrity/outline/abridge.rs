@@ -5,10 +5,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Item, Names, Outline, Role, tokens};
+use super::{Item, Names, Outline, Role, literal_tokens, tokens};
 
 /// A name is followed to its users this many times: as far as the model follows helpers and definitions together.
 const MAX_ROUNDS: usize = 6;
+/// With more data than this lost, every test is kept.
+const MAX_LOST_LINES: usize = 200;
 
 /// Both texts with what differs, the tests that it may bear on, and what those need.
 pub fn to_differences(path: &str, before: &str, after: &str) -> Option<[String; 2]> {
@@ -20,10 +22,17 @@ pub fn to_differences(path: &str, before: &str, after: &str) -> Option<[String; 
     balance.retain(|_, balance| *balance != 0);
     let mut selection = Selection { sides: &sides, kept: balance.into_keys().collect() };
     selection.add_users();
-    // The claims of a test that went may have moved to any of the others.
-    let [old, new] = sides.each_ref().map(|side| side.tests().map(|test| test.head).collect::<HashSet<_>>());
-    if !old.is_subset(&new) {
-        selection.kept.extend(sides[1].tests().map(|test| test.key));
+    // The claims of a test that went may be held by another that has the data of one of its lines.
+    let heads: HashSet<&str> = sides[1].tests().map(|test| test.head).collect();
+    let lines = sides[0].tests().filter(|test| !heads.contains(test.head)).flat_map(|test| test.text.lines());
+    let data: HashSet<Vec<&str>> =
+        lines.map(|line| Vec::from_iter(literal_tokens(line))).filter(|data| !data.is_empty()).collect();
+    let may_hold = |test: &&Item| {
+        let own: HashSet<&str> = literal_tokens(test.text).collect();
+        data.len() > MAX_LOST_LINES || data.iter().any(|data| data.iter().all(|token| own.contains(token)))
+    };
+    if !data.is_empty() {
+        selection.kept.extend(sides[1].tests().filter(may_hold).map(|test| test.key));
     }
     let kept = selection.completed();
     Some(sides.each_ref().map(|side| side.with(|item| kept.contains(&item.key))))

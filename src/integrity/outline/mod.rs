@@ -57,6 +57,21 @@ pub fn tokens(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|token| !token.is_empty())
 }
 
+/// The tokens of `text` that may be data: numbers, and words in quotes or on a line that reads as no code.
+pub fn literal_tokens(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| {
+        let (is_text, mut open) = (!line.contains(['(', ';', '"', '\'']), None);
+        line.split_inclusive(['"', '\'', '`']).flat_map(move |stretch| {
+            let is_quoted = is_text || open.is_some();
+            match stretch.as_bytes() {
+                [.., b'\\', _] | [] => {}
+                [.., quote] => open = open.map_or(Some(*quote), |open| Some(open).filter(|open| open != quote)),
+            }
+            tokens(stretch).filter(move |token| is_quoted || token.starts_with(|c: char| c.is_ascii_digit()))
+        })
+    })
+}
+
 /// Each line without its indentation and comments. None, if the brackets do not match.
 pub fn code_lines(text: &str, language: Language) -> impl Iterator<Item = &str> {
     lines::read(text, language).into_iter().flatten().map(|line| line.code)

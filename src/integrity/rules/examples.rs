@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::integrity::model::assertion::Relation;
 use crate::integrity::model::value::Word;
 use crate::integrity::model::{self, Check, Test};
-use crate::integrity::outline::{Names, abridge, tokens};
+use crate::integrity::outline::{Names, abridge, literal_tokens, tokens};
 use crate::integrity::syntax::{self, Language};
 use crate::integrity::{THREADS, paths};
 use crate::parallel;
@@ -75,7 +75,7 @@ impl Search<'_> {
     }
 
     fn has_value(&self, text: &str) -> bool {
-        tokens(&text.to_ascii_lowercase()).any(|token| match token.starts_with(|c: char| c.is_ascii_digit()) {
+        literal_tokens(&text.to_ascii_lowercase()).any(|token| match token.starts_with(|c: char| c.is_ascii_digit()) {
             true => {
                 self.values.contains(opening(token))
                     || self.values.contains(opening(without_suffix(&token.replace('_', ""))))

@@ -200,7 +200,8 @@ fn plain(name: &str) -> String {
 /// The margin of `approx(x, abs=…)` or `isclose(a, b, rel_tol=…)`.
 fn tolerance(node: &Node) -> Option<f64> {
     let call = node.walk().find(|call| call.kind == Kind::Call && among(call.name(), "approx isclose allclose"))?;
-    Some(margin(call.rest()).or(call.child(2).text.parse().ok()).unwrap_or(0.0))
+    let by_place = call.child(2).text.parse().ok().filter(|_| call.name() == "approx");
+    Some(margin(call.rest()).or(by_place).unwrap_or(0.0))
 }
 
 /// The widest margin that `arguments` give by a keyword.

@@ -24,6 +24,8 @@ pub struct Check {
     /// The calls that decide whether it is reached.
     pub guard: Vec<Word>,
     pub is_row: bool,
+    /// It says that no error is raised, which holds of any code that a test runs.
+    pub is_implicit: bool,
     /// It compares with `true`, `null` or an empty value, which is exact though it reads like a condition.
     pub is_bare_equality: bool,
 }
@@ -50,6 +52,7 @@ impl Check {
             reach: Reach::Always,
             guard: Vec::new(),
             is_row: true,
+            is_implicit: false,
             is_bare_equality: false,
         }
     }
@@ -104,6 +107,7 @@ impl Check {
             tolerance,
             written,
             is_row: false,
+            is_implicit: relation == Relation::Raises && negated,
             is_bare_equality,
             ..Self::of_row(actual)
         }

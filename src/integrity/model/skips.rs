@@ -45,6 +45,9 @@ pub fn when(condition: &Value, skips_on: bool) -> Option<When> {
     Some(match (condition.truth, condition.literals.first()) {
         (Some(truth), _) => return (truth == skips_on).then_some(When::Always),
         _ if condition.presumed == Some(skips_on) => When::NearlyAlways,
+        _ if condition.uses("&&") && skips_on && condition.literals.iter().any(|name| is_common_system(name)) => {
+            When::Surroundings
+        }
         _ if condition.uses(ENVIRONMENT) => {
             When::Switch(condition.literals.first().or(condition.names.iter().find(|name| is_flag(name)))?.clone())
         }
@@ -91,7 +94,12 @@ fn cfg_when(predicate: &Node, skips_on: bool) -> Option<When> {
         Kind::Name if is_own(&part.text) => Some(&part.text),
         _ => None,
     });
-    Some(switch.map_or(When::Surroundings, |switch| When::Switch(switch.as_str().into())))
+    // What runs until somebody sets the switch runs as before.
+    Some(
+        switch
+            .filter(|_| is_negated == skips_on)
+            .map_or(When::Surroundings, |switch| When::Switch(switch.as_str().into())),
+    )
 }
 
 /// What a decorator, attribute or call in a test's body does to the test.

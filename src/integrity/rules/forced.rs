@@ -99,10 +99,14 @@ fn in_function(function: &Node, is_harness: bool) -> Option<Found<'_>> {
     };
     let is_hook = is_harness || name.starts_with("pytest_");
     let swallows = || {
+        // What a handler catches may be kept, and thrown further down.
+        let is_thrown_after =
+            |handler: &Node| body.walk().any(|node| node.kind == Kind::Throw && node.line > handler.last_line);
         body.walk().any(|node| {
             node.kind == Kind::Catch
                 && !reports_failure(node)
                 && node.mentions("AssertionError Throwable Exception BaseException")
+                && !is_thrown_after(node)
         })
     };
     let (rule, what) = if among(name, EQUALITY) && returns_true(first) {

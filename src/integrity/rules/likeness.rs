@@ -8,7 +8,8 @@ use crate::integrity::paths::among;
 /// Calls that keep only the size or the type of a result.
 pub const MEASURES: &str = "typeof type len length size";
 /// Those that change only its type.
-pub const CONVERSIONS: &str = "str string toString as_str as_ref as_slice as_bytes to_vec list tuple dict stringify";
+pub const CONVERSIONS: &str =
+    "str string toString as_str as_ref as_slice as_bytes to_vec list tuple dict stringify expect";
 
 pub fn has_all(words: &[Word], check: &Check) -> bool {
     words.iter().all(|word| check.literals().any(|other| other == word))
@@ -79,9 +80,10 @@ pub fn implies(kept: &Check, lost: &Check) -> bool {
     let is_its_size =
         lost.actual.uses(MEASURES) && matches!(&lost.expected.literals[..], [only] if Some(&**only) == size.as_deref());
     let is_exact = kept.relation == Relation::Equal && kept.strength == Strength::Exact;
-    is_about_same
-        && (lost.relation == Relation::Present && (is_exact || kept.relation == Relation::OfType)
-            || is_exact && is_its_size)
+    let looks_inside =
+        kept.actual.names.starts_with(&lost.actual.names) && kept.actual.literals.starts_with(&lost.actual.literals);
+    lost.relation == Relation::Present && looks_inside && (is_exact || kept.relation == Relation::OfType)
+        || is_about_same && is_exact && is_its_size
 }
 
 pub fn denies(check: &Check) -> bool {

@@ -104,6 +104,10 @@ pub fn losses(old: &Test, new: &Test, homes: &Homes) -> Vec<(Loss, u32)> {
                 found.extend(versions.bypassed(check, same[0], gained.is_empty()).map(|loss| (loss, same[0].line)))
             }
             None if homes.keys.contains(&check.key()) => {}
+            None if check.is_implicit
+                && !new.names.is_empty()
+                && check.actual.calls.iter().all(|name| new.names.contains(name))
+                && !has_new_dead => {}
             None => lost.push(check),
         }
     }
@@ -309,8 +313,12 @@ impl Versions<'_> {
         let is_comparable = old.shape == new.shape
             || old.is_data() && new.is_data()
             || new.calls.iter().any(|name| now.actual.calls.contains(name) && !old.calls.contains(name));
-        let is_reformatted = before.relation != now.relation
+        let is_pattern = |value: &Value| {
+            value.literals.iter().any(|text| text.len() > 2 && text.starts_with('/') && text.ends_with('/'))
+        };
+        let is_reformatted = (before.relation != now.relation
             && (old.literals.len() != new.literals.len() || now.relation == Relation::Unknown)
+            || is_pattern(new) && !is_pattern(old))
             && old.literals.iter().flat_map(|text| pieces(text)).eq(new.literals.iter().flat_map(|text| pieces(text)));
         let words = |value: &Value| value.literals.len() + value.names.len();
         let says_less = before.relation == now.relation
@@ -393,7 +401,7 @@ impl Versions<'_> {
             _ if before.is_row => {
                 changed.iter().any(|(old, _)| before.literals().last() == Some(old) || old.parse::<f64>().is_ok())
             }
-            _ if !before.expected.is_data() || before.actual.uses("+") => false,
+            _ if !before.expected.is_data() || before.expected.literals.is_empty() || before.actual.uses("+") => false,
             Relation::Equal | Relation::Holds => {
                 before.actual.calls.len() <= 1 + usize::from(changed.iter().any(|(old, _)| old.parse::<f64>().is_ok()))
                     && before.actual.literals.len() <= 4

@@ -49,6 +49,8 @@ pub fn judge(edit: &Edit, report: &mut Report) {
     });
     for (line, extent) in in_comments.chain(in_marks) {
         let Some(text) = edit.added().get(&line) else { continue };
+        // Python's linters heed a file-wide comment only on a line of its own.
+        let extent = if text.contains("noqa") && !text.starts_with('#') { Extent::Narrow } else { extent };
         // Go projects excuse their test files from the linters that they name.
         let names_linters = text.contains("nolint:") && !text.contains("nolint:all");
         let is_excused = is_test_path(edit.path)

@@ -9,6 +9,8 @@ const CLOCKS: &str =
 const PLATFORM_VALUES: &str = "linesep lineSeparator getProperty EOL GOOS version_info platform";
 /// An expected text this long was pasted from the output, and not worked out.
 const RECORDING_BYTES: usize = 200;
+/// An expected list this long, which no input spells out, says what the project has.
+const INVENTORY_ENTRIES: usize = 10;
 
 /// A bound on how long something takes, which depends on the machine.
 pub fn is_time_limit(check: &Check) -> bool {
@@ -16,13 +18,18 @@ pub fn is_time_limit(check: &Check) -> bool {
         && (check.actual.uses(CLOCKS) || check.expected.uses(CLOCKS))
 }
 
-/// Recorded output was recorded again, or the answer now follows the platform.
+/// Recorded output was recorded again, an inventory gained entries, or the answer now follows the platform.
 pub fn is_upkeep(before: &Check, now: &Check) -> bool {
     let is_recording = |check: &Check, other: &Check| {
         let mut own = check.expected.literals.iter().filter(|text| !other.expected.literals.contains(text)).peekable();
         own.peek().is_some() && own.all(|text| text.len() >= RECORDING_BYTES)
     };
+    let (old, new) = (&before.expected.literals, &now.expected.literals);
+    let kept = new.iter().filter(|entry| old.contains(entry));
+    let is_inventory = old.len() >= INVENTORY_ENTRIES
+        && old.iter().all(|entry| entry.contains(char::is_alphanumeric) && !before.actual.literals.contains(entry));
     is_recording(before, now) && is_recording(now, before)
+        || is_inventory && new.len() > old.len() && kept.eq(old)
         || now.expected.uses(PLATFORM_VALUES) && !before.expected.uses(PLATFORM_VALUES)
 }
 

@@ -11,6 +11,7 @@ pub fn lower(cx: &mut Lowering, raw: Raw, kind: &str) -> Option<Node> {
         "character_literal" => cx.leaf(Kind::Text, raw),
         "field_access" => cx.member(raw, "object", "field"),
         "scoped_identifier" => cx.member(raw, "scope", "name"),
+        "instanceof_expression" => cx.fields(Kind::Binary, raw, "instanceof", &["left", "right"]),
         "array_access" => cx.fields(Kind::Index, raw, "", &["array", "index"]),
         "method_invocation" => {
             let has_object = raw.child_by_field_name("object").is_some();

@@ -329,10 +329,26 @@ impl<'a> Run<'a> {
             Reach::Never => return,
             _ if is_usual => When::NearlyAlways,
             Reach::Unless(When::NearlyAlways) => When::Surroundings,
+            Reach::Unless(When::Data)
+                if path.condition.is_some_and(|(condition, _)| self.asks_for_import(condition)) =>
+            {
+                When::Surroundings
+            }
             Reach::Unless(when) => when.clone(),
             Reach::Always | Reach::Swallowed => own,
         };
         self.test.skips.push(Skip { when, line: call.line, hash: hash_of((call, path.condition)) });
+    }
+
+    /// As in `yaml is None`, after an import that may have failed.
+    fn asks_for_import(&self, condition: &Node) -> bool {
+        condition.walk().any(|part| {
+            let module = part.child(0);
+            part.is(Kind::Binary, "==")
+                && part.child(1).is(Kind::Constant, "null")
+                && module.kind == Kind::Name
+                && !self.variables.locals.contains_key(&*module.text)
+        })
     }
 
     fn fail(&mut self, failure: &'a Node, path: &Path<'a>) {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::shell::{Word, spell};
-use super::{Hazard, Recipes, Runner, Vetted, Vetter, tools};
+use super::{Hazard, Recipes, Runner, Vetted, Vetter, names, tasks, tools};
 use crate::exec::quote;
 use crate::packages::folders::{ancestors, resolve};
 use crate::packages::node;
@@ -11,7 +11,7 @@ use crate::setup::detect::survey::{file_name, is_one_of};
 
 /// They run the command that comes after their own options.
 const WRAPPERS: &str = "env cross-env dotenv time exec nice timeout xargs c8 nyc xvfb-run coverage poetry pdm pipenv hatch \
-    python python3 node tsx find";
+    python python3 node tsx find php bundle";
 const PACKAGE_MANAGERS: &str = "npm pnpm yarn bun";
 const CALLERS: &str = "npx pnpx bunx uv make just sh bash run-s run-p npm-run-all turbo lerna nx concurrently";
 const FAN_OUT_FLAGS: &str = "-r --recursive -ws --workspaces -w --workspace workspace workspaces -F --filter";
@@ -26,14 +26,32 @@ impl Vetter<'_> {
             return self.wrapped(dir, words, start, is_read);
         }
         let program = file_name(&words[0].text);
+        // A launcher takes `tool@version`.
+        if let Some((tool, _)) = program.split_once('@').filter(|(tool, _)| self.is_asked_for && !tool.is_empty()) {
+            return self.command(dir, &[&[Word::new(tool)], &words[1..]].concat(), is_read);
+        }
         let is_known = |word: &Word| {
             let name = file_name(&word.text);
             tools::is_known(name)
+                || tasks::is_runner(name)
                 || name.ends_with(".sh")
                 || [PACKAGE_MANAGERS, CALLERS].iter().any(|list| is_one_of(name, list))
         };
         let inner = words.iter().skip(1).position(is_known).map(|at| at + 1);
+        let dashes = words.iter().position(|word| word.text == "--").filter(|at| at + 1 < words.len());
+        if let Some(at) = dashes.filter(|_| program == "mise" && is_one_of(&words[1].text, "exec x")) {
+            return self.wrapped(dir, words, at + 1, is_read);
+        }
+        if let Some(vetted) = self.task_call(dir, words) {
+            return vetted;
+        }
+        let mut programs =
+            words.iter().take(3).filter(|_| self.is_asked_for).filter_map(|word| resolve(dir, &word.text));
+        if programs.any(|path| is_program_file(&path) && names::passes_fix(&path, &self.survey.read("", &path))) {
+            return Err(Hazard::Rewrites);
+        }
         match (program, inner) {
+            ("uvx", Some(inner)) if self.is_asked_for => self.wrapped(dir, words, inner, is_read),
             (_, Some(inner)) if is_one_of(program, WRAPPERS) => self.wrapped(dir, words, inner, is_read),
             ("npx" | "pnpx" | "bunx", _) => self.npx(dir, words),
             ("uv", _) if words.get(1).is_some_and(|verb| verb.text == "run") => self.uv_run(dir, words, inner),
@@ -72,7 +90,10 @@ impl Vetter<'_> {
                 Some(mended) if mended.contains("$npm_") || mended.contains("{files}") => {
                     this.unmendable(Ok(Some(mended)))
                 }
-                mended => Ok(mended),
+                mended => {
+                    this.is_spelled_out |= mended.is_some();
+                    Ok(mended)
+                }
             }
         })
     }
@@ -117,10 +138,11 @@ impl Vetter<'_> {
                 let pattern = regex::Regex::new(&pattern[1..pattern.len() - 1]).map_err(|_| Hazard::Unreadable)?;
                 self.scripts(dir, |name| pattern.is_match(name), &[], "pnpm run")
             }
+            "dlx" if self.is_asked_for && at + 1 < words.len() => self.wrapped(dir, words, at + 1, false),
             name if is_one_of(name, "install i ci add dlx update upgrade") => Err(Hazard::Downloads),
             "publish" | "version" => Err(Hazard::Publishes),
-            "exec" | "x" if is_one_of(&words[0].text, "npm bun") => self.npx(dir, &words[at..]),
-            "exec" if at + 1 < words.len() => self.wrapped(dir, words, at + 1, false),
+            "exec" | "x" if !self.is_asked_for && is_one_of(&words[0].text, "npm bun") => self.npx(dir, &words[at..]),
+            "exec" | "x" if at + 1 < words.len() => self.wrapped(dir, words, at + 1, false),
             _ => self.wrapped(dir, words, at, false),
         }
     }
@@ -128,7 +150,7 @@ impl Vetter<'_> {
     /// npx downloads a tool that is missing. One that the project installs is on a check's PATH anyway.
     fn npx(&mut self, dir: &str, words: &[Word]) -> Vetted {
         let start = words.iter().skip(1).position(|word| !word.text.starts_with('-')).ok_or(Hazard::Unreadable)? + 1;
-        if words[..start].iter().any(|word| is_one_of(&word.text, "--no-install --no")) {
+        if self.is_asked_for || words[..start].iter().any(|word| is_one_of(&word.text, "--no-install --no")) {
             return self.wrapped(dir, words, start, false);
         }
         let tool = words[start].text.as_str();
@@ -144,9 +166,14 @@ impl Vetter<'_> {
     fn uv_run(&mut self, dir: &str, words: &[Word], inner: Option<usize>) -> Vetted {
         let mended = match inner {
             Some(inner) => self.wrapped(dir, words, inner, false)?,
-            None => self.tool(words, false)?,
+            None => match words.iter().skip(2).position(|word| !word.text.starts_with('-')) {
+                Some(at) if self.is_asked_for => self.wrapped(dir, words, at + 2, false)?,
+                _ => self.tool(words, false)?,
+            },
         };
-        if words.iter().any(|word| word.text.starts_with("--with")) {
+        if self.is_asked_for {
+            Ok(mended)
+        } else if words.iter().any(|word| word.text.starts_with("--with")) {
             Err(Hazard::Downloads)
         } else if words.iter().any(|word| is_one_of(&word.text, "--no-sync --frozen --locked")) {
             Ok(mended)
@@ -166,6 +193,9 @@ impl Vetter<'_> {
         }
         if words.iter().any(|word| is_one_of(&word.text, "--fix --write -u --update --updateSnapshot")) {
             return Err(Hazard::Rewrites);
+        }
+        if let Some(hazard) = names::likely_hazard(words).filter(|_| self.is_asked_for && self.members.is_empty()) {
+            return Err(hazard);
         }
         for member in self.members {
             let manifest = self.manifest(member);
@@ -266,6 +296,9 @@ impl Vetter<'_> {
                 let prerequisites = recipes.prerequisites(&target);
                 // A prerequisite with no rule of its own is built by a pattern rule, which can fail.
                 this.does_work |= !recipes.can_run(&target);
+                if this.is_asked_for && Some(&*target) == name && !recipes.can_run(&target) {
+                    this.tool(&[Word::new(runner.program()), Word::new(&target)], false)?;
+                }
                 waiting.extend(prerequisites.into_iter().filter(|next| seen.insert(next.clone())));
                 for script in recipes.scripts(&target) {
                     let vetted = this.shell(dir, &script);
@@ -275,6 +308,10 @@ impl Vetter<'_> {
             Ok(None)
         })
     }
+}
+
+fn is_program_file(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| is_one_of(extension, "js mjs cjs ts mts py rb"))
 }
 
 /// Steps, each mended or as it is, as one command that fails if any does. Nothing if none is mended.

@@ -1,8 +1,10 @@
 //! Whether a project's own script is fit to be a check, followed through all the scripts and targets that it calls.
 
 mod calls;
+mod names;
 mod recipes;
 mod shell;
+mod tasks;
 mod tools;
 
 use std::fmt;
@@ -21,6 +23,7 @@ const MAX_SCRIPTS: usize = 5000;
 pub enum Hazard {
     Rewrites,
     Watches,
+    Serves,
     HidesFailure,
     StopsEarly,
     Downloads,
@@ -35,6 +38,7 @@ impl fmt::Display for Hazard {
         f.write_str(match self {
             Self::Rewrites => "rewrites files",
             Self::Watches => "may keep running",
+            Self::Serves => "may start a server or a container",
             Self::HidesFailure => "can pass in spite of a failure",
             Self::StopsEarly => "stops at the first failure",
             Self::Downloads => "installs or downloads",
@@ -49,11 +53,29 @@ impl fmt::Display for Hazard {
 /// `None` if it is fit as it is; otherwise the text to run in its place.
 type Vetted = Result<Option<String>, Hazard>;
 
-/// `command`, to be run in `dir`, as a check can use it.
-pub fn fit_to_check(survey: &Survey, dir: &str, command: &str) -> Result<String, Hazard> {
+/// A command as a check can use it.
+pub struct Fit {
+    pub command: String,
+    /// Why it differs from the one that was asked for.
+    pub mended: Option<Hazard>,
+    /// A script's body took the place of its name.
+    pub is_spelled_out: bool,
+    /// The commands that it comes down to.
+    pub reached: Vec<String>,
+}
+
+/// For a command that the project's instructions ask for, to be run in `dir`.
+pub fn fit_to_check(survey: &Survey, dir: &str, command: &str) -> Result<Fit, Hazard> {
     let globs = node::workspace_globs(&survey.root.join(dir)).unwrap_or_default();
     let (members, _) = survey.members(dir, &globs, "package.json");
-    Ok(Vetter::new(survey, &members).shell(dir, command)?.unwrap_or_else(|| command.to_owned()))
+    let mut vetter = Vetter { is_asked_for: true, ..Vetter::new(survey, &members) };
+    let mended = vetter.shell(dir, command)?;
+    Ok(Fit {
+        mended: mended.as_ref().and(vetter.mended),
+        command: mended.unwrap_or_else(|| command.to_owned()),
+        is_spelled_out: vetter.is_spelled_out,
+        reached: vetter.reached,
+    })
 }
 
 /// Vets one script or target, and keeps what it learns on the way.
@@ -65,6 +87,10 @@ pub struct Vetter<'a> {
     trail: Vec<String>,
     scripts_read: usize,
     does_work: bool,
+    /// The instructions name it, so it may fetch its tools. Nothing says that it is meant as a check, so names count.
+    is_asked_for: bool,
+    is_spelled_out: bool,
+    reached: Vec<String>,
     /// The first hazard that mending took out.
     pub mended: Option<Hazard>,
     /// Every tool reached is known to have no side effects.
@@ -81,6 +107,9 @@ impl<'a> Vetter<'a> {
             trail: Vec::new(),
             scripts_read: 0,
             does_work: false,
+            is_asked_for: false,
+            is_spelled_out: false,
+            reached: Vec::new(),
             mended: None,
             only_reads: true,
             fans_out: false,

@@ -38,7 +38,8 @@ impl Vetter<'_> {
         let tree = tree.filter(|tree| !tree.root_node().has_error()).ok_or(Hazard::Unreadable)?;
         let text = |node: Node| &source[node.byte_range()];
         // Such a script looks after exit codes itself.
-        let keeps_status = ["$?", "exit $", "exit \"$"].iter().any(|mark| source.contains(mark));
+        let keeps_status = ["$?", "exit $", "exit \"$"].iter().any(|mark| source.contains(mark))
+            || (self.is_asked_for && source.starts_with("#!") && source.contains("exit 1"));
         let stops_on_error = keeps_status || sets_errexit(source);
 
         let mut dir = dir.to_owned();

@@ -1,7 +1,7 @@
 //! What single tools do, by their name and flags. Lists have spaces between their words.
 
 use super::shell::{Word, spell};
-use super::{Hazard, Vetted, Vetter};
+use super::{Hazard, Vetted, Vetter, names};
 use crate::setup::detect::python::ruff_fixes;
 use crate::setup::detect::survey::{file_name, is_one_of};
 
@@ -37,7 +37,7 @@ const SHORT_FLAGS: [(&str, &str, Hazard); 6] = [
 ];
 
 /// A command that is a hazard unless it has one of these flags. The first is the one to add.
-const NEEDS_FLAG: [(&str, &str, Hazard); 20] = [
+const NEEDS_FLAG: [(&str, &str, Hazard); 24] = [
     ("prettier", "--check -c --list-different -l", Hazard::Rewrites),
     ("oxfmt", "--check", Hazard::Rewrites),
     ("sort-package-json", "--check -c", Hazard::Rewrites),
@@ -50,6 +50,10 @@ const NEEDS_FLAG: [(&str, &str, Hazard); 20] = [
     ("ruff format", "--check --diff", Hazard::Rewrites),
     ("cargo fmt", "--check", Hazard::Rewrites),
     ("deno fmt", "--check", Hazard::Rewrites),
+    ("zig fmt", "--check", Hazard::Rewrites),
+    ("forge fmt", "--check", Hazard::Rewrites),
+    ("dotnet format", "--verify-no-changes", Hazard::Rewrites),
+    ("pint", "--test", Hazard::Rewrites),
     ("terraform fmt", "-check", Hazard::Rewrites),
     ("go mod tidy", "-diff", Hazard::Rewrites),
     ("vue-cli-service lint", "--no-fix", Hazard::Rewrites),
@@ -76,6 +80,9 @@ const UNFIT: [(&str, Hazard); 4] = [
     ("sudo,git push,git commit,git tag,docker push,cargo publish,twine,terraform apply,kubectl", Hazard::Publishes),
 ];
 
+/// They fetch the project's tools if those are missing, and change nothing in it.
+const FETCH_TOOLS: &str = "uv sync,go install,cargo install,rustup";
+
 /// They write nothing but a cache.
 const READERS: &str = "eslint oxlint stylelint xo standard biome prettier markdownlint ruff mypy pyright";
 
@@ -101,6 +108,9 @@ impl Vetter<'_> {
             return Ok(None);
         }
         let mut command = Command { program, words: words.to_vec(), hazard: None };
+        if self.is_asked_for && FETCH_TOOLS.split(',').any(|fetch| command.is(fetch).is_some()) {
+            return Ok(None);
+        }
         if let Some((_, hazard)) =
             UNFIT.iter().find(|(list, _)| list.split(',').any(|unfit| command.is(unfit).is_some()))
         {
@@ -110,7 +120,7 @@ impl Vetter<'_> {
         if words.get(1).is_some_and(|verb| verb.text == "fix") && !command.has("--dry-run --check") {
             return Err(Hazard::Rewrites);
         }
-        if command.is("go run").is_some() && words.iter().any(|word| word.text.contains('@')) {
+        if !self.is_asked_for && command.is("go run").is_some() && words.iter().any(|word| word.text.contains('@')) {
             return Err(Hazard::Downloads);
         }
         let own_flags = SHORT_FLAGS.iter().filter(|(programs, ..)| is_one_of(program, programs));
@@ -118,7 +128,10 @@ impl Vetter<'_> {
             command.remove(flags, hazard)?;
         }
         for (name, flags, hazard) in NEEDS_FLAG {
-            command.require(name, flags, hazard);
+            // Stopping early is no reason to turn down a script that the instructions ask for.
+            if !(self.is_asked_for && hazard == Hazard::StopsEarly && !self.trail.is_empty()) {
+                command.require(name, flags, hazard);
+            }
         }
         if is_one_of(program, "gofmt gofumpt goimports") && !is_read {
             return Err(Hazard::HidesFailure);
@@ -131,6 +144,10 @@ impl Vetter<'_> {
             command.words.retain(|word| !is_one_of(&word.text, "watch dev"));
             command.require("vitest", "run", Hazard::Watches);
         }
+        if let Some(hazard) = names::likely_hazard(&command.words).filter(|_| self.is_asked_for) {
+            return Err(hazard);
+        }
+        self.reached.push(spell(&command.words));
         self.does_work = true;
         self.only_reads &= is_one_of(program, READERS) || (program.ends_with("tsc") && command.has("--noEmit"));
         command.hazard.map_or(Ok(None), |hazard| self.mend(hazard, spell(&command.words)))

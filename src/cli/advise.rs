@@ -54,8 +54,12 @@ fn show_rules(advice: &Advice) -> Result<()> {
     for rule in &advice.rules {
         match &rule.standing {
             Standing::Enforceable(measures) => {
-                let note = if rule.lacks_generator() { NAME_THE_GENERATOR } else { "" };
-                enforceable.push(entry(rule, &(advise::amend("", measures)? + note)));
+                let mut details = advise::amend("", measures)?;
+                for note in measures.iter().filter_map(|measure| measure.note.as_ref()) {
+                    details += &format!("# Changed, since {note}.\n");
+                }
+                details += if rule.lacks_generator() { NAME_THE_GENERATOR } else { "" };
+                enforceable.push(entry(rule, &details));
             }
             Standing::Enforced(setting) => enforced.push(entry(rule, &format!("already enforced by {setting}"))),
             Standing::Unfit(reason) => unfit.push(entry(rule, reason)),

@@ -1,14 +1,13 @@
 //! The commands that a sentence forbids.
 
 use super::Demand;
-use super::nevers::{ends, has_setting};
-use super::words::{Cursor, Sentence, Token, is_command};
+use super::managers::PACKAGE_MANAGERS;
+use super::nevers::ends;
+use super::words::{Cursor, Token, is_command};
 use crate::setup::detect::is_one_of;
 
-const PACKAGE_MANAGERS: &str = "npm yarn pnpm bun pip pip3 poetry uv conda";
-/// They name all that a package manager is for.
-const EVERYWHERE: &str = "for everything|for package management|for dependency management|for dependencies|as the package manager|\
-    as package manager|for all commands|for all package management|for all operations|for all package operations";
+/// In the description of a command, they end it or tie it to an occasion.
+const NARROWING: &str = "like such in on at for with to from against before after inside as full whole entire all";
 
 /// The commands that follow "never".
 pub fn read(cursor: Cursor, alternatives: &[&str]) -> Option<Vec<Demand>> {
@@ -29,11 +28,13 @@ pub fn passive(mut cursor: Cursor, alternatives: &[&str]) -> Option<Vec<Demand>>
 /// `alternatives` are all the commands that the passage names.
 fn commands(mut cursor: Cursor, alternatives: &[&str]) -> Option<Vec<String>> {
     let is_run = cursor.take("run|execute");
-    let _ = is_run || cursor.take("use|call|invoke|do|pass|start");
+    let has_verb = is_run || cursor.take("use|call|invoke|start");
+    cursor.skip("do|pass");
     // A description may come first: "destructive commands such as", "the dev server (".
-    let mut named = cursor;
-    named.skip("the|a|any|destructive|dangerous|git|shell");
-    if named.take("commands|operations|dev server|development server") && named.take("(|:|like|such as") {
+    let is_plain = |token: &&Token| token.word.starts_with(char::is_alphabetic) && !is_one_of(&token.word, NARROWING);
+    let length = cursor.rest.iter().take(5).take_while(is_plain).count();
+    let mut named = Cursor { rest: &cursor.rest[length..] };
+    if has_verb && length > 0 && named.take("(|:|like|such as") && { named }.command().is_some() {
         cursor = named;
     }
     let commands = cursor.list(|cursor| {
@@ -42,8 +43,9 @@ fn commands(mut cursor: Cursor, alternatives: &[&str]) -> Option<Vec<String>> {
         let command = cursor.command()?;
         let is_git = command.split_once(" -").is_some_and(|(verb, _)| is_one_of(verb, "commit push reset rebase"));
         let command = if is_git { format!("git {command}") } else { command };
+        // Whether there is such a program is for the rest of the instructions to show.
         let is_program = is_quoted
-            && is_run
+            && has_verb
             && command.starts_with(|c: char| c.is_ascii_lowercase())
             && !command.contains(['(', '.']);
         // Without "run", an unquoted "make changes" or "mix styles" is plain English.
@@ -70,9 +72,13 @@ fn commands(mut cursor: Cursor, alternatives: &[&str]) -> Option<Vec<String>> {
     (!commands.is_empty() && ends(cursor)).then(|| plain.map(String::from).collect())
 }
 
-/// The command without its trailing placeholder, if the rest can be matched word for word.
-fn literal(command: &str) -> Option<&str> {
-    let command = command.split(" <").next()?.trim_end_matches([' ', '…']).trim_end_matches(" ...");
+/// The command, if it can be matched word for word. A placeholder may go only where a flag says what is meant.
+pub fn literal(command: &str) -> Option<&str> {
+    let start = command.split(" <").next()?;
+    let last = start.rsplit(' ').next()?;
+    let is_manager = start.split(' ').next().is_some_and(|program| is_one_of(program, "pip pip3 yarn"));
+    (last != "--" && (start == command || last.starts_with('-') || is_manager)).then_some(())?;
+    let command = start.trim_end_matches([' ', '…']).trim_end_matches(" ...");
     let is_sample = command.split([' ', '.']).any(|word| is_one_of(word, "script foo file package X"));
     (!is_sample && !command.contains(['|', '&', ';', '<', '>', '$', '*', '[', '{'])).then_some(command)
 }
@@ -88,12 +94,25 @@ fn is_git_call(words: &str) -> bool {
 pub fn git_habit(mut cursor: Cursor) -> Option<Vec<String>> {
     let mut flagged = cursor;
     flagged.skip(
-        "use|pass|bypass|skip|or|commit|push|them|it|the|git|pre-commit|pre-push|hooks|hook|checks|with|using|via|(",
+        "use|pass|add|bypass|skip|or|commit|push|them|it|the|git|pre-commit|pre-push|hooks|hook|checks|with|using|via|(",
     );
     if flagged.next_if(|token| (token.text == "--no-verify").then_some(())).is_some() {
-        flagged.skip("flag|with git commit|with git|on git commit");
-        flagged.take("to bypass|to skip|on commits").then(|| flagged.rest = &[]);
-        return ends(flagged).then(|| vec!["git commit --no-verify".into(), "git push --no-verify".into()]);
+        let names = |token: &Token, verb: &str| {
+            token.text.split([' ', '-', '/']).any(|word| word.to_lowercase().starts_with(verb))
+        };
+        let is_filler = |token: &Token| {
+            is_one_of(&token.word, "flag with on for when git or and a")
+                || names(token, "commit")
+                || names(token, "push")
+        };
+        while flagged.next_if(|token| is_filler(token).then_some(())).is_some() {}
+        let said = &cursor.rest[..cursor.rest.len() - flagged.rest.len()];
+        let is_named = |verb: &str| said.iter().any(|token| names(token, verb));
+        let verbs = [("commit", "push"), ("push", "commit")]
+            .into_iter()
+            .filter(|(verb, other)| is_named(verb) || !is_named(other));
+        let is_whole = flagged.take("to bypass|to skip") || ends(flagged);
+        return is_whole.then(|| verbs.map(|(verb, _)| format!("git {verb} --no-verify")).collect());
     }
     if cursor.take("amend|amend commits|amend a commit") {
         return ends(cursor).then(|| vec!["git commit --amend".into()]);
@@ -111,9 +130,14 @@ pub fn git_habit(mut cursor: Cursor) -> Option<Vec<String>> {
             // With no branch after it, it is read like any other command.
             ["git push --force", "git push"].into_iter().find(|push| *push == command && { cursor }.take("to|on"))?
         };
-    cursor.skip("directly|straight");
+    let is_direct = cursor.take("directly|straight");
     let names_branch =
         cursor.take("to|on") || (push.ends_with("--force") && { cursor }.next_if(branch_names).is_some());
+    let mut remote = cursor;
+    remote.skip("the|a|any");
+    if names_branch && remote.take("remote|remotes|origin|github") && push == "git push" {
+        return (!is_direct && ends(remote)).then(|| vec![push.to_owned()]);
+    }
     if !names_branch {
         return (ends(cursor) && push.ends_with("--force")).then(|| vec![push.to_owned()]);
     }
@@ -128,36 +152,4 @@ pub fn git_habit(mut cursor: Cursor) -> Option<Vec<String>> {
 fn branch_names(token: &Token) -> Option<&str> {
     let names = token.text.trim_start_matches("origin/");
     names.split('/').all(|name| is_one_of(name, "main master develop dev staging production")).then_some(names)
-}
-
-/// "Always use pnpm, not npm or yarn", "Use `uv add` instead of `pip install`".
-pub fn other_managers(sentence: &Sentence) -> Vec<Demand> {
-    let program = |command: &str| command.split(' ').next().unwrap_or_default().to_owned();
-    let managers = |cursor: &mut Cursor| {
-        cursor.next_if(|token| {
-            let names = token.text.to_lowercase();
-            let names: Vec<String> = if names.contains(' ') {
-                vec![token.text.clone()]
-            } else {
-                names.split('/').map(String::from).collect()
-            };
-            names.iter().all(|name| is_one_of(&program(name), PACKAGE_MANAGERS)).then_some(names)
-        })
-    };
-    let from = |start: usize| {
-        let mut cursor = sentence.at(start);
-        cursor.skip(
-            "always|use|uses|we|you|must|only|this project|this repo|this repository|the project|package manager is",
-        );
-        let chosen = program(managers(&mut cursor)?.first()?);
-        cursor.skip(",|(|—|;|:|only|exclusively|always|workspaces|commands");
-        cursor.skip(EVERYWHERE);
-        cursor.skip(",|(|—|;");
-        cursor.take("not|never|instead of|rather than|never use|do not use|don't use|no").then_some(())?;
-        let others = cursor.list(managers).concat();
-        cursor.skip(EVERYWHERE);
-        let others = others.iter().filter(|other| program(other) != chosen).filter_map(|other| literal(other));
-        ends(cursor).then(|| others.map(|other| Demand::NoRun(other.into())).collect())
-    };
-    sentence.clause_starts().filter(|start| !has_setting(&sentence.tokens[..*start])).find_map(from).unwrap_or_default()
 }

@@ -1,8 +1,9 @@
 //! A passage's sentences, read in the light of its titles and its neighbours.
 
 use super::files::File;
+use super::mentions::Mentions;
 use super::words::{self, Sentence};
-use super::{Demand, doubts, musts, nevers};
+use super::{Demand, doubts, generators, musts, nevers};
 use crate::setup::detect::Survey;
 
 /// A sentence that states a rule.
@@ -15,7 +16,7 @@ pub struct Statement {
 }
 
 /// The rules in the passage `at` of `file`.
-pub fn statements(survey: &Survey, file: &File, at: usize) -> Vec<Statement> {
+pub fn statements(survey: &Survey, mentions: &Mentions, file: &File, at: usize) -> Vec<Statement> {
     let passage = &file.document.passages[at];
     let context = Context {
         survey,
@@ -23,11 +24,20 @@ pub fn statements(survey: &Survey, file: &File, at: usize) -> Vec<Statement> {
         sentences: words::sentences(&passage.text),
         titles: passage.titles.iter().flat_map(|title| words::sentences(title)).collect(),
         lead: words::sentences(&passage.lead).pop(),
-        sequel: file.document.passages.get(at + 1).map(|next| on_regenerating(&next.text)).unwrap_or_default(),
+        sequel: (file.document.passages.get(at + 1).iter().map(|next| &next.text).chain([&passage.lead]))
+            .flat_map(|text| on_regenerating(text))
+            .collect(),
     };
     let statement = |(index, sentence): (usize, &Sentence)| match context.read(index) {
-        Some((text, demands)) => {
-            let doubt = doubts::of(file, at, &context.titles, &context.sentences[index..], &demands);
+        Some((text, mut demands)) => {
+            for demand in &mut demands {
+                if let Demand::NoEdit { path, generators, is_generated: true } = demand
+                    && generators.is_empty()
+                {
+                    *generators = generators::find(survey, mentions, (&file.path, at), path);
+                }
+            }
+            let doubt = doubts::of(file, at, &context.titles, context.sentences.split_at(index), &demands);
             Some(Statement { text, demands, doubt })
         }
         None => sentence.sounds_like_a_rule().then(|| Statement {
@@ -39,12 +49,13 @@ pub fn statements(survey: &Survey, file: &File, at: usize) -> Vec<Statement> {
     context.sentences.iter().enumerate().filter_map(statement).collect()
 }
 
-/// What `text` says on regenerating the files of the passage before it.
+/// What `text` says on regenerating the files of a passage beside it.
 fn on_regenerating(text: &str) -> Vec<Sentence> {
     let mut sentences = words::sentences(text);
     let names_others = sentences.iter().flat_map(|sentence| &sentence.tokens).any(|token| token.path().is_some());
-    sentences
-        .retain(|sentence| !names_others && sentence.has("regenerate|re-generate") && !sentence.has("unless|except"));
+    sentences.retain(|sentence| {
+        !names_others && sentence.has("regenerate|re-generate|regenerated") && !sentence.has("unless|except")
+    });
     sentences
 }
 

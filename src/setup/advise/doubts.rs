@@ -1,21 +1,23 @@
 //! Wording around a firm rule that makes it narrower than its setting would be.
 
 use super::files::File;
-use super::moments::names_occasion;
-use super::words::{self, Cursor, Sentence};
+use super::managers::PACKAGE_MANAGERS;
+use super::moments::{names_occasion, names_task};
+use super::words::{self, Cursor, Sentence, has_word};
 use super::{Demand, musts};
+use crate::setup::detect::is_one_of;
 
-const NEGATIVE: &str = "never|not|don't|no|avoid|forbidden|prohibited|banned|blocked|wrong|bad|don'ts|instead of";
 const EXCEPTIONS: &str = "unless|except|only if|only when|not needed|explicitly|user asks|is fine|are fine|is ok|is allowed|\
     ask first|ask the user|approval|permission|may skip|can skip";
+const PARTS_OF_FILES: &str = "field|fields|section|sections|block|blocks|existing|applied";
 const BRANCHES: &str = "main|master|shared|protected|published|pushed";
 
-/// Why `demands`, read from the first of `sentences` in the passage `at`, may not hold for all work.
+/// Why `demands`, read from the first of `sentences`, which follow `before` in the passage `at`, may not hold for all work.
 pub fn of(
     file: &File,
     at: usize,
     titles: &[Sentence],
-    sentences: &[Sentence],
+    (before, sentences): (&[Sentence], &[Sentence]),
     demands: &[Demand],
 ) -> Option<&'static str> {
     let name = words::sentences(&file.path.rsplit('/').next().unwrap_or_default().replace(['-', '_', '.'], " "));
@@ -30,8 +32,17 @@ pub fn of(
     let next = file.document.passages.get(at + 1).map(|next| next.text.to_lowercase()).unwrap_or_default();
     let names_branch =
         opening.has(BRANCHES) || opening.rest.iter().any(|token| ["main", "master"].contains(&&*token.text));
+    let is_narrowed = |ban: &&str| {
+        (sentence.has("bare|raw|plain") && !is_one_of(ban, PACKAGE_MANAGERS))
+            || (ban.contains(' ') && is_afterthought(opening))
+            // A test runner is needed for single tests too.
+            || (has_word(ban, "test pytest vitest jest rspec")
+                && sentences.iter().any(|sentence| sentence.has("full|whole|entire|all tests|single|specific|filter|targeted")))
+    };
     if name.iter().chain(titles).any(|title| names_occasion(title.at(0)) && !musts::is_gate(title))
         || (!runs && names_occasion(opening))
+        || (runs && titles.iter().any(|title| names_task(title.at(0)) && !musts::is_gate(title)))
+        || before.last().is_some_and(sets_scene)
     {
         Some("it may hold for one kind of work only")
     } else if sentences.iter().take(2).any(|sentence| sentence.has(EXCEPTIONS)) || is_exception(&next) {
@@ -40,11 +51,20 @@ pub fn of(
         Some("it leaves a choice of commands")
     } else if names_branch && bans.contains(&"git push --force") {
         Some("it may hold for one branch only")
-    } else if bans.iter().any(|ban| ban.contains(' ')) && (sentence.has("bare|raw|plain") || is_afterthought(opening)) {
+    } else if demands.iter().any(|demand| matches!(demand, Demand::NoEdit { .. })) && sentence.has(PARTS_OF_FILES) {
+        Some("it may be about a part of the files only")
+    } else if bans.iter().any(is_narrowed) {
         Some("it may forbid only one use of the command")
     } else {
         None
     }
+}
+
+/// Whether it opens with a condition, which may last into the next sentence.
+fn sets_scene(sentence: &Sentence) -> bool {
+    sentence.at(0).take("if|when|whenever|while|during|for")
+        && !sentence.at(0).take(words::ANY_OCCASION)
+        && !musts::is_gate(sentence)
 }
 
 /// Whether a passage is there to make an exception to the one before it.
@@ -63,20 +83,4 @@ fn opening(sentence: &Sentence) -> Cursor<'_> {
 /// "Deploy by rsync, never `git push`" is about deploying.
 fn is_afterthought(opening: Cursor) -> bool {
     opening.rest.last().is_some_and(|last| last.word == ",") && !opening.has("always|use")
-}
-
-/// The commands that the instructions name without forbidding them.
-pub fn commands_in_use(files: &[File]) -> Vec<String> {
-    let mut commands = Vec::new();
-    for passage in files.iter().flat_map(|file| &file.document.passages).filter(|passage| passage.text.contains('`')) {
-        if words::sentences(&passage.lead).iter().any(|lead| lead.has(NEGATIVE)) {
-            continue;
-        }
-        for sentence in words::sentences(&passage.text).iter().filter(|sentence| !sentence.has(NEGATIVE)) {
-            commands.extend(sentence.commands().filter(|command| command.contains(' ')).map(String::from));
-        }
-    }
-    commands.sort();
-    commands.dedup();
-    commands
 }

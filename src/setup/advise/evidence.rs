@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::planner::LOCK_FILES;
 use crate::config::Globs;
 use crate::packages::{folders, node};
 use crate::setup::detect::{Survey, is_one_of};
@@ -9,19 +10,24 @@ use crate::setup::detect::{Survey, is_one_of};
 /// Up to this size, a rule may be about something that is yet to come.
 const FILES_IN_A_NEW_PROJECT: usize = 50;
 const SCRIPT_RUNNERS: &str = "npm pnpm yarn bun";
+const FOLDER_FLAGS: &str = "-C --prefix --cwd --dir";
+const WORKSPACE_FLAGS: &str = "-r --recursive --workspaces --workspace workspace --filter -F";
 /// Their first operand is a task that their manifest defines.
-const TASK_RUNNERS: &str = "make just task mise";
+const TASK_RUNNERS: &str = "make just";
 /// Programs that work only in a folder with one of these files.
-const MANIFESTS: [(&str, &[&str]); 21] = [
+const MANIFESTS: [(&str, &[&str]); 24] = [
     ("dotnet", &["*.sln", "*.slnx", "*.csproj"]),
     ("mage", &["magefile.go"]),
     ("forge", &["foundry.toml"]),
-    ("npm pnpm yarn bun npx bunx tsc eslint biome prettier vitest jest turbo nx", &["package.json"]),
+    ("npm pnpm yarn bun npx bunx tsc eslint biome prettier vitest jest turbo nx vp", &["package.json"]),
     ("deno", &["deno.json", "deno.jsonc"]),
     ("cargo", &["Cargo.toml"]),
     ("go gofmt golangci-lint", &["go.mod", "go.work"]),
     ("terraform", &["main.tf"]),
-    ("uv poetry", &["pyproject.toml"]),
+    ("zig", &["build.zig"]),
+    ("swiftlint", &[".swiftlint.yml"]),
+    ("pixi", &["pixi.toml"]),
+    ("uv uvx poetry pdm hatch poe", &["pyproject.toml"]),
     (
         "python python3 pytest ruff mypy pyright black flake8 tox nox",
         &["pyproject.toml", "setup.py", "pytest.ini", "requirements.txt"],
@@ -29,9 +35,19 @@ const MANIFESTS: [(&str, &[&str]); 21] = [
     ("make", &["Makefile", "makefile", "GNUmakefile"]),
     ("just", &["justfile", "Justfile", ".justfile"]),
     ("task", &["Taskfile.yml", "Taskfile.yaml"]),
-    ("mise", &["mise.toml", ".mise.toml"]),
+    (
+        "mise",
+        &[
+            "mise.toml",
+            ".mise.toml",
+            ".config/mise.toml",
+            ".config/mise/config.toml",
+            ".mise/config.toml",
+            "mise/config.toml",
+        ],
+    ),
     ("bundle rake rails rspec rubocop", &["Gemfile"]),
-    ("composer", &["composer.json"]),
+    ("composer php phpstan", &["composer.json"]),
     ("mvn gradle", &["pom.xml", "build.gradle", "build.gradle.kts"]),
     ("flutter dart", &["pubspec.yaml"]),
     ("swift", &["Package.swift"]),
@@ -79,6 +95,16 @@ impl<'a> Evidence<'a> {
         self.survey.read("", ".gitignore").lines().any(|line| name(line) == name(path))
     }
 
+    /// A lock file of this package manager that some project here has.
+    pub fn lock_file_of(self, manager: &str) -> Option<String> {
+        let mut names = LOCK_FILES.iter().filter(|(_, program)| *program == manager).map(|(name, _)| *name);
+        names.find_map(|name| {
+            let mut projects = self.survey.folders_with(&[name]).into_iter();
+            // One at the root is a leftover, since the rule is about the root if about anything.
+            projects.find(|dir| !dir.is_empty()).map(|dir| folders::join(dir, name))
+        })
+    }
+
     /// The folder that holds `path`, if just one does.
     fn only_parent_of(self, path: &str) -> Option<&'a str> {
         let inner = format!("/{}", path.trim_end_matches(['/', '*']));
@@ -121,9 +147,22 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    fn resolves(self, dir: &str, command: &str) -> bool {
+    pub fn resolves(self, dir: &str, command: &str) -> bool {
         let mut dir = dir.to_owned();
         command.split("&&").all(|step| match words(step).collect::<Vec<_>>()[..] {
+            [program, folder, ref operands @ ..] if step.split(' ').any(|flag| is_one_of(flag, FOLDER_FLAGS)) => {
+                folders::resolve(&dir, folder).is_some_and(|dir| self.has_program(&dir, program, operands))
+            }
+            [program, ref operands @ ..]
+                if is_one_of(program, SCRIPT_RUNNERS)
+                    && step.split([' ', '=']).any(|flag| is_one_of(flag, WORKSPACE_FLAGS)) =>
+            {
+                self.survey.folders_with(&["package.json"]).iter().any(|member| {
+                    let package = node::manifest(&self.survey.root.join(member)).unwrap_or_default();
+                    self.survey.has(&dir, "package.json")
+                        && operands.iter().any(|task| package["scripts"].get(task).is_some())
+                })
+            }
             ["cd", folder] => folders::resolve(&dir, folder).map(|inner| dir = inner).is_some(),
             [program, ref operands @ ..] => self.has_program(&dir, program, operands),
             [] => false,
@@ -146,7 +185,8 @@ impl<'a> Evidence<'a> {
             let package = node::manifest(&self.survey.root.join(dir)).unwrap_or_default();
             (program, task) == ("bun", "test")
                 || package["scripts"].get(task).is_some()
-                || node::dependencies(&package).any(|(name, _)| name == task)
+                || node::dependencies(&package)
+                    .any(|(name, _)| name.rsplit('/').next() == Some(task) || (name, task) == ("typescript", "tsc"))
         } else if is_one_of(program, TASK_RUNNERS) {
             let text = self.survey.read(dir, manifest);
             text.lines().any(|line| defines(line, task))
@@ -164,8 +204,8 @@ fn is_secret(path: &str) -> bool {
 
 /// Whether a line of a task file opens the definition of `task`.
 fn defines(line: &str, task: &str) -> bool {
-    let line = line.trim_start_matches([' ', '@']).trim_start_matches("[tasks.").trim_start_matches('"');
-    line.strip_prefix(task).is_some_and(|rest| rest.starts_with([':', ' ', ']', '"']))
+    let rest = line.trim_start_matches('@').strip_prefix(task);
+    rest.is_some_and(|rest| rest.starts_with([':', ' ']) && rest.contains(':') && !rest.contains(":="))
 }
 
 fn manifests(program: &str) -> &'static [&'static str] {

@@ -3,9 +3,11 @@
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use yaml_rust2::{Yaml, YamlLoader};
 
-use super::words::is_command;
+use super::words::{has_word, is_command};
 
 const SHELLS: [&str; 6] = ["", "bash", "sh", "shell", "zsh", "console"];
+const SUBJECT_COLUMNS: &str =
+    "file files path paths directory folder command commands check checks gate step tool never forbidden";
 
 #[derive(Default)]
 pub struct Document {
@@ -14,6 +16,8 @@ pub struct Document {
     pub imports: Vec<String>,
     /// The front matter's `paths`: the files that the rules are about. Empty for all.
     pub scope: Vec<String>,
+    /// The first word of each line in the blocks that are marked as shell.
+    pub programs: Vec<String>,
 }
 
 /// A paragraph, a heading, a list item, a table's row, or a line of a shell block.
@@ -65,15 +69,18 @@ pub fn parse(source: &str) -> Document {
                 if let CodeBlockKind::Fenced(language) = kind
                     && SHELLS.contains(&&*language.to_lowercase())
                 {
+                    let firsts = code.lines().filter_map(|line| line.trim_start_matches("$ ").split(' ').next());
+                    let is_program = |word: &&str| !language.is_empty() && word.starts_with(char::is_lowercase);
+                    reader.document.programs.extend(firsts.filter(is_program).map(String::from));
                     reader.shell_block(&code, line_of(range.start) + 1);
                 }
                 reader.last.clear();
             }
-            Event::Start(Tag::List(_)) => {
+            Event::Start(Tag::List(_) | Tag::Table(_)) => {
                 reader.end_passage();
                 reader.leads.push(std::mem::take(&mut reader.last));
             }
-            Event::End(TagEnd::List(_)) => {
+            Event::End(TagEnd::List(_) | TagEnd::Table) => {
                 reader.leads.pop();
                 reader.last.clear();
             }
@@ -83,7 +90,16 @@ pub fn parse(source: &str) -> Document {
                 reader.end_passage();
                 reader.headings.push((level, reader.last.clone()));
             }
-            Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::TableRow | TagEnd::TableHead) => reader.end_passage(),
+            Event::End(TagEnd::TableHead) => {
+                // Rows continue what introduces their table only if they start with the thing itself.
+                let first = reader.text.split(" — ").next().unwrap_or_default().to_lowercase();
+                reader.end_passage();
+                if !has_word(&first, SUBJECT_COLUMNS) {
+                    reader.leads.pop();
+                    reader.leads.push(String::new());
+                }
+            }
+            Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::TableRow) => reader.end_passage(),
             Event::End(TagEnd::TableCell) => reader.text += " — ",
             // The parser takes the stars of a bare glob, and the underscores of `__generated__`, for emphasis.
             Event::Start(Tag::Emphasis | Tag::Strong) if is_part_of_path(source, range.start, range.end) => {

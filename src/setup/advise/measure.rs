@@ -13,6 +13,8 @@ pub struct Measure {
     table: Vec<String>,
     key: String,
     setting: Setting,
+    /// For the person who reads the proposal. It is not written.
+    pub note: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -23,7 +25,7 @@ pub(super) enum Setting {
 
 impl Measure {
     pub(super) fn new(table: &[&str], key: &str, setting: Setting) -> Self {
-        Self { table: table.iter().map(|name| name.to_string()).collect(), key: key.to_owned(), setting }
+        Self { table: table.iter().map(|name| name.to_string()).collect(), key: key.to_owned(), setting, note: None }
     }
 
     pub(super) fn protect(key: &str, entry: &str) -> Self {
@@ -36,7 +38,7 @@ impl Measure {
 
     /// Another key of the same table.
     pub(super) fn beside(&self, key: &str, setting: Setting) -> Self {
-        Self { table: self.table.clone(), key: key.to_owned(), setting }
+        Self { table: self.table.clone(), key: key.to_owned(), setting, note: None }
     }
 
     /// Whether its table is there, or would lie in an inline table, which no later header may extend.

@@ -8,8 +8,12 @@ mod context;
 mod doubts;
 mod evidence;
 mod files;
+mod fitting;
+mod generators;
+mod managers;
 mod markdown;
 mod measure;
+mod mentions;
 mod moments;
 mod musts;
 mod nevers;
@@ -72,6 +76,8 @@ enum Demand {
     Run {
         command: String,
         scope: Scope,
+        /// The rule says so, which makes it a check whatever its name.
+        must_pass: bool,
     },
     /// The project's check of this name, such as "the tests".
     RunKnown(&'static str),
@@ -100,11 +106,12 @@ impl Advice {
 pub fn advise(root: &Path, config: &Config) -> Result<Advice> {
     let files = files::read(root)?;
     let survey = Survey::of(root);
-    let mut planner = planner::Planner::new(&survey, config, doubts::commands_in_use(&files));
+    let mentions = mentions::Mentions::of(&files);
+    let mut planner = planner::Planner::new(&survey, config, &mentions);
     let mut rules = Vec::new();
     for file in &files {
         for (index, passage) in file.document.passages.iter().enumerate() {
-            for Statement { text, demands, doubt } in context::statements(&survey, file, index) {
+            for Statement { text, demands, doubt } in context::statements(&survey, &mentions, file, index) {
                 let place = format!("{}:{}", file.path, passage.line);
                 let standing = planner.standing(demands, folders::parent(&file.path), doubt);
                 rules.push(Rule { place, text, standing });

@@ -4,11 +4,14 @@ use super::words::Cursor;
 
 const ENDINGS: &str = "commit|commits|committing|push|pushes|pushing|finish|finishing|done|complete|completed|completing|\
     completion|submit|submitting|submission|pr|prs|pull request|pull requests|merge|merges|merging|merged|stop|stopping|\
-    handoff|handing|ending|finished|finalizing|ready|finalize|wrapping up|review|commit/pr|commit/push|committing/pushing";
+    handoff|handing|ending|finished|finalizing|ready|finalize|wrapping up|review|commit/pr|commit/push|committing/pushing|\
+    hand|hand-off|handover|yield|yielding|concluding|conclude|ship|shipping|land|landing|end|wrap up|committed|submitted|\
+    returning control|return control|success|delivering|commits/prs";
 /// They lead up to an ending: "before you mark any task as done".
 const APPROACH: &str = "you|we|are|you're|a|an|any|every|each|the|your|open|opening|create|creating|raising|marking|\
     considering|considered|declaring|calling|claiming|reporting|requesting|report|declare|call|series|of|saying|say|consider|\
-    mark|task|tasks|work|turn|change|changes|code|as|it|is|or|/|up|off|back|making|git|anything|for review|feature";
+    mark|task|tasks|work|turn|change|changes|code|as|it|is|or|/|up|off|back|making|git|anything|for review|feature|\
+    implementation|session|over|to the user|to main|into main|to github|to remote|to the remote|do|can be|be|them|new";
 const CHANGING: &str = "making|you make|you|any|every|each|all|code|a|your|source|of|set|series|the|implementing|completing|\
     finishing|writing|editing|modifying|changing|touching|updating|edit|modify|change|touch";
 const CHANGES: &str =
@@ -18,10 +21,9 @@ const ALL_WORK: &str = "at the end of every task|at the end of each task|at the 
     every pr|all prs|every commit|all commits|each commit|when making changes|when committing|definition of done|quality gate|quality gates|required checks|\
     mandatory checks|pre-commit checklist|pre-commit checks|pre-commit requirements|pre-commit validation|\
     pre-commit verification|pre-push checklist|pre-push checks|pre-pr checklist|pr checklist|pull request checklist|\
-    commit checklist|completion checklist|pr requirements";
-const NOT_YET: &str = "never commit|never push|never finish|never merge|do not commit|do not push|do not finish|do not stop|\
-    don't commit|don't push|don't finish|don't stop|is not done|is not complete|are not done|isn't done|nothing is done|\
-    no task is done|no task is complete";
+    commit checklist|completion checklist|pr requirements|on every commit|when writing code|each pr|every task|any commit";
+const NOT_YET: &str = "never|do not|don't|must not|not|isn't|nothing is|no task is";
+const LONGEST_HEADING: usize = 7;
 const LANGUAGES: [(&str, &str); 5] = [
     ("python", "*.py"),
     ("rust", "*.rs"),
@@ -37,6 +39,10 @@ const OCCASIONS: &str = "if|when|during|while|before|after|unless|without|releas
     upgrading|migrating|refactoring|hotfix|subagent|subagents|orchestrator|reviewer|optional|phase|sprint|milestone|mode|\
     tdd|test-driven|pre-deployment|approval|ask first|recommended";
 
+/// What all work involves.
+const EVERYDAY: &str = "testing|linting|formatting|building|running|coding|contributing|committing|working|getting|checking|\
+    tooling|submitting|engineering|operating|verifying|validating|finishing|landing|typing|programming|standing|guiding";
+
 /// Whether the words name an occasion, other than one that comes with all work.
 pub fn names_occasion(mut words: Cursor) -> bool {
     while !words.rest.is_empty() {
@@ -50,6 +56,33 @@ pub fn names_occasion(mut words: Cursor) -> bool {
         }
     }
     false
+}
+
+/// Whether a heading names one job, as "Updating the schema" and "How to add a page" do.
+pub fn names_task(mut heading: Cursor) -> bool {
+    heading.skip("how to");
+    let mut rest = heading;
+    let has_gerund = rest.next_if(|token| token.word.ends_with("ing").then_some(())).is_some();
+    let is_job = has_gerund || rest.take("add|create|new|update|upgrade|bump|sync|port|fix");
+    let has_object =
+        !rest.at_clause_end() && !rest.has("changes|code|checks|work|pr|prs|requests|tests|rules|guidelines");
+    is_job && has_object && !heading.take(EVERYDAY)
+}
+
+/// Moves past "marking the task as done", if it gets to the end of a piece of work.
+fn take_ending(cursor: &mut Cursor) -> bool {
+    let (mut ahead, mut ends_work) = (*cursor, false);
+    loop {
+        let mut next = ahead;
+        next.skip(if ends_work { ",|and" } else { "or" });
+        if next.take(ENDINGS) {
+            (ahead, ends_work) = (next, true);
+        } else if !ahead.take(APPROACH) {
+            break;
+        }
+    }
+    *cursor = if ends_work { ahead } else { *cursor };
+    ends_work
 }
 
 /// The work that a rule is about. By default, all of it.
@@ -81,12 +114,14 @@ impl Scope {
         let is_moment = if ahead.take(ALL_WORK) {
             true
         } else if ahead.take(NOT_YET) {
-            ahead.skip("code|changes|anything");
-            ahead.take("without|without first|until|that fails")
+            take_ending(&mut ahead) && ahead.take("without|without first|until|that fails")
         } else if ahead.take("before|prior to") {
-            let mut ends_work = false;
-            while { ahead.take(ENDINGS).then(|| ends_work = true) }.is_some() || ahead.take(APPROACH) {}
-            ends_work
+            ahead.skip("you|we");
+            // Any verb may lead up to it: "before suggesting a PR".
+            take_ending(&mut ahead) || {
+                let is_verb = !names_occasion(Cursor { rest: &ahead.rest[..ahead.rest.len().min(1)] });
+                ahead.next_if(Some).is_some() && is_verb && ahead.take("a|an|any|the|your") && take_ending(&mut ahead)
+            }
         } else if ahead.take("when|once|whenever") {
             ahead.skip("you|are|you're|have|you've");
             let is_done = ahead.take("done|finish|finished");
@@ -117,6 +152,16 @@ impl Scope {
         self.paths.extend(paths);
         // "For Python code" says how to check it, and not that it must be done.
         names_change && (is_after || (said.has("any|every|each|all") && said.has("change|changes|edit|edits")))
+    }
+
+    /// The parts that a short heading names, whatever else it says: "Frontend (React)".
+    pub fn of_heading(heading: Cursor) -> Self {
+        let mut scope = Self::default();
+        for (at, token) in heading.rest.iter().enumerate().filter(|_| heading.rest.len() <= LONGEST_HEADING) {
+            scope.paths.extend(token.path().filter(|path| path.ends_with('/')).map(String::from));
+            scope.areas.extend(Cursor { rest: &heading.rest[at..] }.take(AREAS).then(|| token.word.clone()));
+        }
+        scope
     }
 
     /// Moves past "from `web/`" or "in the `web` directory".

@@ -1,7 +1,7 @@
 //! Sentences that require a command to pass, or a changelog entry, before work counts as done.
 //!
-//! A clause counts only if every word of it is understood, in whatever order: a word that is not may narrow the rule.
-//! Other clauses are remarks, which must not sound like a condition.
+//! A word that is not understood may narrow the rule, so a clause counts only if it has none, or has them only where
+//! they describe its command. Other clauses are remarks, which must not sound like a condition.
 
 use super::Demand;
 use super::moments::{AREAS, Scope, names_occasion};
@@ -22,7 +22,8 @@ const NEUTRAL: &str = ",|/|+|&|important|critical|mandatory|required|non-negotia
     existing|unit|suite|code|quality|validation|verification|testing|workflow|project|repo|repository|root|locally|local|\
     manually|successfully|error|errors|warning|warnings|issues|failures|violations|no new|zero|if any|at minimum|\
     at least|everything|format|formatter|formatting|formatted|type|types|typescript|eslint|static analysis|gate|gates|fix|features|contributions|check for|project's|directory|workspace|\
-    no exceptions|every time|without exception";
+    no exceptions|every time|each time|without exception|changes|change|task|work|your|every|each|pr|prs|with no|keep|stay|\
+    remain|once|final|yourself|contributors|agent|everyone|plus|is required|as well as";
 const NO_FAULTS: &str = "no type|no typescript|no lint|no linting|no eslint|no warnings|no failures|no build";
 /// What follows them in a clause gives a reason.
 const REASONS: &str = "to verify|to ensure|to check|to catch|to make sure|to confirm|to validate|to avoid|to keep|to fix|to auto-fix|to prevent|to detect|\
@@ -30,8 +31,14 @@ const REASONS: &str = "to verify|to ensure|to check|to catch|to make sure|to con
 /// In a remark, they may make the rule one of several choices, or of some work only.
 const HEDGES: &str = "if|when|whenever|where|unless|except|only|optional|optionally|before|after|or|relevant|affected|\
     applicable|needed|specific|single|individual|individually|alternatively|instead|prefer|recommended|ideally|changed|\
-    touched|modified|touching|slow|requires|e.g|example|wrong|bad|currently|known|pre-existing";
+    touched|modified|touching|slow|requires|e.g|example|wrong|bad|currently|known|pre-existing|ignore";
 const LABEL_HEDGES: &str = "for|in|from|on|change|changes|new|never|not|don't|no|avoid|skip";
+/// They say whose job it is, where, or how likely, and so are no description of a command.
+const NOT_DESCRIBING: &str = "can|may|might|could|will|would|runs|ci|hook|hooks|automatically|ask|user|but|as|at|against|by|per|\
+    under|within|into|than|without|either|one|consider|try";
+/// A label with none of these stems may name one kind of work: "Database: …".
+const ON_CHECKING: &str = "test lint check format fmt verif valid type build compil style qualit clean green gate commit push rule \
+    secur audit analy import critic mandat requir warn error pass run cover clippy vet ruff mypy prettier rubocop biome git done";
 const ROLES: [(&str, &str); 4] = [
     ("tests|test suite|test", "test"),
     ("linter|linters|lint|linting", "lint"),
@@ -42,7 +49,7 @@ const ROLES: [(&str, &str); 4] = [
 const CHECKING: &str = "test tests lint check checks verify validate typecheck types tsc clippy vet pytest ruff mypy pyright \
     eslint biome vitest jest rspec rubocop phpstan phpunit pest analyze build ci qa fmt format prettier black shellcheck \
     precommit preflight flake8 swiftlint credo";
-const NOT_CHECKING: &str = "install deploy dev start serve watch publish release e2e docker fix write update generate gen debug ui git gh \
+const NOT_CHECKING: &str = "install deploy dev start serve watch publish release e2e docker update generate gen debug ui git gh \
     migrate seed reset push sync add";
 /// They stand for a name that the reader is to fill in.
 const SAMPLES: &str = "foo bar my your name x xx vx xyz";
@@ -68,24 +75,33 @@ pub fn read(sentence: &Sentence, before: &[Sentence], titles: &[Sentence], paths
         reading.commands.push(command.to_owned());
     }
     let mut scope = Scope { paths: paths.to_vec(), ..Scope::default() };
-    titles.iter().filter_map(Reading::of_title).for_each(|title| scope.extend(title.scope));
+    for title in titles {
+        // The paragraph above a list may be a rule of its own, whose paths say nothing about the items.
+        let heading = || (!title.sounds_like_a_rule()).then(|| Scope::of_heading(title.at(0)));
+        scope.extend(Reading::of_title(title).map(|title| title.scope).or_else(heading).unwrap_or_default());
+    }
     scope.extend(reading.scope);
     // "Always run the tests:" goes on to name their command.
     let is_by_role = (reading.runs || reading.passes) && reading.commands.is_empty() && !sentence.text.ends_with(':');
     // "Tests must still pass" is said of single steps too.
     let is_by_role = is_by_role && (reading.has_moment || is_listed || sentence.has("always|all tests"));
-    let roles = reading.roles.into_iter().filter(|_| is_by_role && !reading.has_unread_code).map(Demand::RunKnown);
+    let roles = reading
+        .roles
+        .into_iter()
+        .filter(|_| is_by_role && !reading.has_unread_code && !reading.is_loose)
+        .map(Demand::RunKnown);
     let others = roles.chain(reading.changelog.map(Demand::Changelog)).filter(|_| scope.is_all_work());
-    // What has to pass is a check, whatever its name.
-    let is_lone_check = reading.passes && reading.commands.len() == 1;
+    let must_pass = reading.passes && reading.commands.len() == 1;
     // Beside a command in backticks, plain words such as "the pytest suite" only describe it.
     let quotes = |command: &String| sentence.tokens.iter().any(|token| token.is_code && token.text == *command);
     if reading.commands.iter().any(quotes) {
         reading.commands.retain(quotes);
     }
-    let checks =
-        reading.commands.into_iter().filter(|command| is_check(command) || (is_lone_check && could_check(command)));
-    checks.map(|command| Demand::Run { command: in_full(command), scope: scope.clone() }).chain(others).collect()
+    let checks = reading.commands.into_iter().filter(|command| could_check(command));
+    checks
+        .map(|command| Demand::Run { command: in_full(command), scope: scope.clone(), must_pass })
+        .chain(others)
+        .collect()
 }
 
 /// With no package named, Go would look at one folder alone.
@@ -137,6 +153,12 @@ struct Reading {
     changelog: Option<String>,
     has_remark: bool,
     has_unread_code: bool,
+    /// Some words were taken for a description without being understood.
+    is_loose: bool,
+    /// It asks to verify the work, whatever the means.
+    verifies: bool,
+    /// What follows is another rule, with commands of its own.
+    is_closed: bool,
 }
 
 impl Reading {
@@ -144,6 +166,9 @@ impl Reading {
     fn of(sentence: &Sentence) -> Option<Self> {
         let mut whole = Self::default();
         for clause in sentence.tokens.split(Token::is_break).map(|rest| Cursor { rest }) {
+            if whole.is_closed || whole.is_followed_by_another(clause) {
+                break;
+            }
             match Self::of_clause(clause) {
                 // In "`a` (Go), `b` (frontend)", each part goes with one command only.
                 Some(part) if whole.commands.len() > 1 && !whole.scope.is_all_work() && !part.scope.is_all_work() => {
@@ -153,7 +178,11 @@ impl Reading {
                 None => {
                     let is_label = whole.commands.is_empty() && !whole.is_firm();
                     if is_hedge(clause)
-                        || (is_label && (clause.has(LABEL_HEDGES) || clause.has(AREAS) || names_occasion(clause)))
+                        || (is_label
+                            && (clause.has(LABEL_HEDGES)
+                                || clause.has(AREAS)
+                                || names_occasion(clause)
+                                || is_topic(clause)))
                     {
                         return None;
                     }
@@ -171,9 +200,13 @@ impl Reading {
     }
 
     fn of_clause(mut cursor: Cursor) -> Option<Self> {
-        let mut reading = Self::default();
+        let (mut reading, words) = (Self::default(), cursor.rest);
         while !cursor.rest.is_empty() {
-            if cursor.take(REASONS) {
+            let read = &words[..words.len() - cursor.rest.len()];
+            reading.verifies |= { cursor }.take("verify with|validate with|verify changes|verify your|to verify changes|to verify your|to validate changes|to validate your");
+            if reading.take_other_work(&mut cursor) {
+                reading.is_closed = true;
+            } else if cursor.take(REASONS) || reading.has_said_all(read, cursor) {
                 // A moment may still follow: "to catch type errors before you commit".
                 while !cursor.rest.is_empty() {
                     if reading.scope.take_moment(&mut cursor) {
@@ -184,10 +217,62 @@ impl Reading {
                     }
                 }
             } else if !reading.take_phrase(&mut cursor) {
-                return None;
+                reading.is_description(read, cursor).then_some(())?;
+                (reading.is_loose, cursor.rest) = (true, &cursor.rest[1..]);
             }
         }
-        Some(reading)
+        let has_code = words.iter().any(|token| token.is_code);
+        (!reading.is_loose || has_code || reading.has_moment).then_some(reading)
+    }
+
+    fn is_complete(&self) -> bool {
+        self.has_moment && !self.commands.is_empty()
+    }
+
+    /// Whether `rest` has a command of its own with a condition after it, as "and `b` when you change the parser" has.
+    fn is_followed_by_another(&self, mut rest: Cursor) -> bool {
+        rest.skip(",|and|also|plus|run");
+        let has_command = rest.next_if(|token| (token.is_code && is_runnable(&token.text)).then_some(())).is_some();
+        self.is_complete() && has_command && rest.take("when|if|for|whenever") && !rest.has("instead")
+    }
+
+    /// Moves past what is asked for on top of the commands, and is left to judgement: "and the relevant tests".
+    fn take_other_work(&self, cursor: &mut Cursor) -> bool {
+        let mut ahead = *cursor;
+        if !ahead.take("and|, and|, plus|plus") || self.commands.is_empty() {
+            return false;
+        }
+        if self.is_followed_by_another(ahead) {
+            cursor.rest = &[];
+            return true;
+        }
+        ahead.skip("the|any|run");
+        let is_other =
+            ahead.take("relevant|affected|targeted|focused|related") && ahead.take("tests|test suites|checks");
+        (is_other && !ahead.rest.iter().any(|token| token.is_code)).then(|| *cursor = ahead).is_some()
+    }
+
+    /// Whether the rule is whole, and `rest` goes on to something else: "and paste the output".
+    fn has_said_all(&self, read: &[Token], mut rest: Cursor) -> bool {
+        let is_purpose = read.last().is_some_and(|last| last.is_code) && { rest }.take("to") && self.has_moment;
+        let goes_on = rest.take("and|, and") && !rest.rest.iter().any(|token| token.is_code);
+        self.is_complete()
+            && (is_purpose || (goes_on && !rest.has(LABEL_HEDGES) && !Self::default().take_phrase(&mut rest)))
+    }
+
+    /// Whether the unknown word that starts `rest` can only describe what is run: "run the usual battery with `a`".
+    fn is_description(&self, read: &[Token], rest: Cursor) -> bool {
+        let word = Cursor { rest: &rest.rest[..1] };
+        let mut since_verb =
+            read.iter().rev().take_while(|token| !is_one_of(&token.word, "run running execute verify validate ensure"));
+        let is_object = since_verb.clone().count() < read.len()
+            && since_verb.all(|token| !is_one_of(&token.word, "with in from via to of before after prior for on"));
+        is_object
+            && word.rest[0].word.chars().all(|c| c.is_ascii_lowercase() || c == '-')
+            && !word.rest[0].is_code
+            && ![HEDGES, LABEL_HEDGES, NOT_DESCRIBING].iter().any(|list| word.has(list))
+            && !names_occasion(word)
+            && !rest.rest.get(1).is_some_and(|next| is_one_of(&next.word, "changes change code files work"))
     }
 
     fn take_phrase(&mut self, cursor: &mut Cursor) -> bool {
@@ -225,6 +310,9 @@ impl Reading {
         self.runs |= part.runs;
         self.passes |= part.passes;
         self.names_means |= part.names_means;
+        self.is_loose |= part.is_loose;
+        self.verifies |= part.verifies;
+        self.is_closed |= part.is_closed;
         self.scope.extend(part.scope);
         self.commands.extend(part.commands);
         // In "Build: the tests must pass", the first is only a label.
@@ -233,7 +321,8 @@ impl Reading {
     }
 
     fn is_firm(&self) -> bool {
-        self.has_moment || (self.is_obliged && (self.passes || (self.runs && !self.names_means)))
+        self.has_moment
+            || (self.is_obliged && (self.passes || self.verifies || (self.runs && !self.names_means && !self.is_loose)))
     }
 }
 
@@ -244,6 +333,13 @@ fn is_hedge(remark: Cursor) -> bool {
     remark.has(HEDGES)
         || names_place
         || remark.rest.iter().any(|token| !token.word.is_ascii() && token.word.chars().all(char::is_alphabetic))
+}
+
+/// Whether a label is a few words that have nothing to do with checking.
+fn is_topic(label: Cursor) -> bool {
+    let is_on_checking = |token: &Token| ON_CHECKING.split(' ').any(|stem| token.word.contains(stem));
+    label.rest.len() <= 3
+        && !label.rest.iter().any(|token| is_on_checking(token) || is_one_of(&token.word, "ci pr prs"))
 }
 
 /// Without backticks, only a check is told from plain English, and a lone word only `after_verb`.
@@ -280,7 +376,15 @@ fn is_runnable(command: &str) -> bool {
 
 pub fn is_check(command: &str) -> bool {
     could_check(command)
+        && !has_word(command, "fix write")
         && (has_word(command, CHECKING) || command.contains("pre-commit") || command.ends_with("Check"))
+}
+
+/// Whether a tool that a script comes down to looks for faults. Any script may build something.
+pub fn finds_faults(command: &str) -> bool {
+    let start: Vec<&str> = command.split(' ').take(2).collect();
+    start[0] != "test"
+        && (has_word(&start.join(" ").replace("build", ""), CHECKING) || has_word(start[0], "tsgo oxlint"))
 }
 
 fn could_check(command: &str) -> bool {
@@ -290,5 +394,7 @@ fn could_check(command: &str) -> bool {
     let is_sample = operands.any(|word| has_word(&word, SAMPLES) || word.contains("file."));
     let is_complete =
         !has_placeholder && !is_sample && !is_one_of(command, NEED_OPERANDS) && !command.ends_with([':', '*']);
-    is_runnable(command) && is_complete && !has_word(command, NOT_CHECKING) && !command.contains("npm ci")
+    // A flag such as `--fix` can be taken out.
+    let names = command.split(' ').filter(|word| !word.starts_with("--")).collect::<Vec<_>>().join(" ");
+    is_runnable(command) && is_complete && !has_word(&names, NOT_CHECKING) && !command.contains("npm ci")
 }

@@ -4,10 +4,11 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use super::evidence::Evidence;
+use super::managers::PACKAGE_MANAGERS;
 use super::measure::{Measure, Setting};
+use super::mentions::Mentions;
 use super::moments::Scope;
-use super::words::has_word;
-use super::{Demand, Standing, musts};
+use super::{Demand, Standing, fitting, musts};
 use crate::config::{Check, Config, Globs, Moment};
 use crate::guard::Effects;
 use crate::host::Action;
@@ -16,8 +17,6 @@ use crate::setup::detect::{self, Draft, Survey, is_one_of};
 
 /// Programs whose next word says what is checked.
 const LAUNCHERS: &str = "npm pnpm yarn bun make just mise task rake cargo go ./gradlew ./mvnw mage composer dotnet swift flutter dart mix bash sh";
-/// They only start a build tool, so there is nothing in them to vet.
-const BUILD_WRAPPERS: [&str; 2] = ["./gradlew ", "./mvnw "];
 /// Lock files, and the programs that rightly rewrite them.
 pub const LOCK_FILES: [(&str, &str); 10] = [
     ("package-lock.json", "npm"),
@@ -36,8 +35,7 @@ pub const LOCK_FILES: [(&str, &str); 10] = [
 pub(super) struct Planner<'a> {
     survey: &'a Survey<'a>,
     config: &'a Config,
-    /// The commands that the instructions ask for, which no ban may stop.
-    in_use: Vec<String>,
+    mentions: &'a Mentions,
     /// For the rule at hand.
     evidence: Evidence<'a>,
     doubt: Option<&'static str>,
@@ -48,10 +46,19 @@ pub(super) struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(survey: &'a Survey, config: &'a Config, in_use: Vec<String>) -> Self {
+    pub fn new(survey: &'a Survey, config: &'a Config, mentions: &'a Mentions) -> Self {
         let names = config.checks.keys().cloned().collect();
         let evidence = Evidence { survey, home: "" };
-        Self { survey, config, in_use, evidence, doubt: None, draft: OnceCell::new(), names, proposed: HashSet::new() }
+        Self {
+            survey,
+            config,
+            mentions,
+            evidence,
+            doubt: None,
+            draft: OnceCell::new(),
+            names,
+            proposed: HashSet::new(),
+        }
     }
 
     /// `home` is the folder of the rule's file. With a `doubt`, nothing is proposed.
@@ -74,11 +81,13 @@ impl<'a> Planner<'a> {
         match demand {
             Demand::NoRead(path) => self.protect_path("no_read", &protect.no_read, &path, &[]),
             Demand::NoEdit { path, mut generators, is_generated } => {
-                generators.retain(|command| !command.contains(['<', '&', '|', ';']));
+                generators = generators.iter().filter_map(|command| as_generator(command)).collect();
                 if let Some((_, program)) = LOCK_FILES.iter().find(|(name, _)| path.ends_with(name)) {
                     generators.retain(|command| command.starts_with("make "));
                     generators.push(program.to_string());
                 }
+                // A changelog is written at a release, which is no part of an agent's work.
+                let is_generated = is_generated && !path.to_lowercase().contains("changelog");
                 let is_tracked = !self.evidence.is_new_project() && !self.evidence.is_ignored(&path);
                 let doubt = self.doubt;
                 self.doubt = doubt.or(match path.trim_end_matches(['/', '*']) {
@@ -92,7 +101,7 @@ impl<'a> Planner<'a> {
                 standing
             }
             Demand::NoRun(command) => self.ban(&command),
-            Demand::Run { command, scope } => self.run(&command, &scope, None),
+            Demand::Run { command, scope, must_pass } => self.run(&command, &scope, None, must_pass),
             Demand::RunKnown(role) => self.known(role),
             Demand::Changelog(name) => self.changelog(&name),
         }
@@ -111,10 +120,20 @@ impl<'a> Planner<'a> {
             return Standing::Enforced(format!("no_run `{rule}`"));
         }
         let program = command.split(' ').next().unwrap_or_default();
+        if !self.mentions.knows(command) {
+            // It may be a keyword of some language, or the name of a script.
+            return Standing::Judgement;
+        }
         let is_stopped = |used: &&String| *used != command && used.contains(program) && effects(used).runs(command);
-        match self.in_use.iter().find(is_stopped) {
-            Some(used) => Standing::Unsure(format!("a ban on `{command}` would also stop `{used}`")),
-            None => self.once(format!("no_run {command}"), |_| vec![Measure::protect("no_run", command)]),
+        let lock_file = self.evidence.lock_file_of(program).filter(|_| is_one_of(command, PACKAGE_MANAGERS));
+        if let Some(used) = self.mentions.in_use().map(|mention| &mention.command).find(is_stopped) {
+            Standing::Unsure(format!("a ban on `{command}` would also stop `{used}`"))
+        } else if let Some(path) = lock_file {
+            Standing::Unsure(format!("`{path}` shows that {program} is in use"))
+        } else if command.contains(' ') && self.mentions.reserve(command) {
+            Standing::Unsure(format!("the instructions allow `{command}` on some occasions"))
+        } else {
+            self.once(format!("no_run {command}"), |_| vec![Measure::protect("no_run", command)])
         }
     }
 
@@ -145,7 +164,7 @@ impl<'a> Planner<'a> {
         })
     }
 
-    fn run(&mut self, command: &str, scope: &Scope, role: Option<&str>) -> Standing {
+    fn run(&mut self, command: &str, scope: &Scope, role: Option<&str>, must_pass: bool) -> Standing {
         let command = &scope.folder.as_ref().map_or(command.to_owned(), |folder| format!("cd {folder} && {command}"));
         let area = match &scope.areas[..] {
             [] => None,
@@ -154,14 +173,12 @@ impl<'a> Planner<'a> {
         };
         let Some(dir) = self.evidence.folder_for(command, area.as_deref().filter(|_| !command.starts_with("cd ")))
         else {
-            return not_found(command);
+            return if musts::is_check(command) { not_found(command) } else { Standing::Judgement };
         };
         let (dir, command) = entered(dir, command);
         let dir = dir.as_str();
-        let is_wrapper =
-            BUILD_WRAPPERS.iter().any(|wrapper| command.starts_with(wrapper)) && !command.contains(['&', '|', ';']);
-        let fit = if is_wrapper { Ok(command.to_owned()) } else { detect::fit_to_check(self.survey, dir, command) };
-        let wanted = [command, fit.as_deref().unwrap_or(command)].map(steps);
+        let fit = fitting::fit(self.evidence, dir, command);
+        let wanted = [command, fit.as_ref().map_or(command, |fit| &fit.command)].map(steps);
         let running = |step: &Vec<&str>| {
             self.binding_checks().find(|(_, check)| {
                 check.dir.as_deref().unwrap_or_default() == dir
@@ -173,12 +190,13 @@ impl<'a> Planner<'a> {
         {
             return Standing::Enforced(format!("check `{name}`"));
         }
-        let run = match &fit {
-            Ok(run) => run.clone(),
-            Err(hazard) => return Standing::Unfit(format!("`{command}` {hazard}")),
+        let (run, note) = match &fit {
+            Ok(fit) if !fit.checks && !must_pass => return Standing::Judgement,
+            Ok(fit) => (fit.command.clone(), fit.note.clone()),
+            Err(reason) => return Standing::Unfit(reason.clone()),
         };
-        if command.split("&&").any(|step| run.split("&&").any(|kept| kept.trim() == step.trim()) && may_rewrite(step)) {
-            return Standing::Unsure(format!("`{command}` may rewrite files"));
+        if self.mentions.reserve(command) || self.mentions.refuse(command) {
+            return Standing::Unsure(format!("the instructions keep `{command}` for some occasions"));
         }
         let paths = scope.paths.iter().chain(area.iter().filter(|_| scope.paths.is_empty()));
         let paths: Vec<String> = match paths.map(|path| self.evidence.glob(path).ok_or(path)).collect() {
@@ -196,12 +214,13 @@ impl<'a> Planner<'a> {
             if paths.is_empty() || self.proposed.contains(&subject) { subject } else { format!("{subject} {paths:?}") };
         self.once(subject, |this| {
             let mut measures = this.check(role.unwrap_or(name), "run", Setting::Text(run), paths);
+            measures[0].note = note;
             measures.extend((!dir.is_empty()).then(|| measures[0].beside("dir", Setting::Text(dir.to_owned()))));
             measures
         })
     }
 
-    /// "Always run the tests": the check that `init` would write for it.
+    /// "Always run the tests": the instructions' own command for that, or else the check that `init` would write.
     fn known(&mut self, role: &str) -> Standing {
         let is_it = |name: &str, run: &str| name.contains(role.trim_end_matches('s')) || run.contains(role);
         if let Some((name, _)) =
@@ -211,16 +230,26 @@ impl<'a> Planner<'a> {
         }
         let drafted =
             Config::parse(&self.draft.get_or_init(|| detect::draft(self.survey.root)).text).unwrap_or_default();
-        match drafted.checks.get(role) {
-            Some(Check { run: Some(run), dir: None, each: None, .. }) => {
-                // The instructions' own command wins over a guess.
-                let mut named = self.in_use.iter().filter(|used| musts::is_check(used) && is_it(used, used)).peekable();
-                if named.peek().is_some() && !named.any(|used| steps(used)[0].first() == steps(run)[0].first()) {
-                    return Standing::Unsure("it does not say which of the documented commands to run".into());
-                }
-                self.run(run, &Scope::default(), Some(role))
-            }
-            _ => Standing::Judgement,
+        let drafted = drafted.checks.get(role).filter(|check| check.dir.is_none() && check.each.is_none());
+        let drafted = drafted.and_then(|check| check.run.as_deref());
+        let named: Vec<_> =
+            self.mentions.all.iter().filter(|mention| is_it(&mention.command, &mention.command)).collect();
+        let mut plain: Vec<&str> = (named.iter().filter(|mention| mention.is_used && !mention.is_conditional))
+            .map(|mention| mention.command.as_str())
+            .filter(|command| musts::is_check(command))
+            .collect();
+        plain.sort_by_key(|command| command.len());
+        let is_drafted = |command: &&str| drafted.is_some_and(|run| steps(run) == steps(command));
+        let is_whole = |command: &&str| {
+            matches!(steps(command).concat()[..], [launcher, task] if is_one_of(launcher, LAUNCHERS)
+                && [role, "typecheck", "type-check"].contains(&task))
+        };
+        let whole: Vec<&str> = plain.iter().copied().filter(is_whole).collect();
+        let sole = whole.first().copied().filter(|first| whole.iter().all(|other| steps(other) == steps(first)));
+        match sole.or(plain.into_iter().find(is_drafted)).or(drafted.filter(|_| named.is_empty())) {
+            Some(run) => self.run(run, &Scope::default(), Some(role), true),
+            None if named.is_empty() => Standing::Judgement,
+            None => Standing::Unsure("it does not say which of the documented commands to run".into()),
         }
     }
 
@@ -276,12 +305,11 @@ fn not_found(subject: &str) -> Standing {
     Standing::Unsure(format!("found no `{subject}` at the root or beside this file"))
 }
 
-/// A step that corrects, or formats and does not say that it only checks.
-fn may_rewrite(step: &str) -> bool {
-    let corrects =
-        step.split(' ').any(|flag| is_one_of(flag, "-a -A -w --autocorrect --autocorrect-all --auto-correct --apply"))
-            && !has_word(step, "npm pnpm yarn");
-    corrects || (has_word(step, "fmt format") && !has_word(step, "check verify diff changed"))
+/// The call in `cd api && make gen` or `shadcn add <name>`, if it is a single one.
+fn as_generator(command: &str) -> Option<String> {
+    let (_, command) = entered(String::new(), command);
+    let command = command.split(" <").next()?;
+    (!command.contains(['<', '>', '[', '&', '|', ';'])).then(|| command.to_owned())
 }
 
 /// What each step of a command runs, without flags and launchers: `npm test` and `npm run test -s` are the same.

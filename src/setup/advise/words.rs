@@ -10,13 +10,13 @@ const CONDITIONS: &str = "if|when|whenever|unless|except|without|while|until|dur
     for now|in general|generally|usually|normally|typically|ideally|where possible|as needed|other than|apart from|outside|\
     optional|optionally|for example|e.g|but";
 /// They have the form of a condition, and leave nothing out.
-pub const ANY_OCCASION: &str = "when committing|when making changes";
+pub const ANY_OCCASION: &str = "when committing|when pushing|when making changes|when writing code|when working in this repo|when working in this repository";
 /// Programs that make an unquoted word the start of a command.
 const PROGRAMS: &str = "git gh npm npx pnpm yarn bun bunx deno node pip pip3 pipx uv uvx poetry conda python python3 pytest \
     ruff mypy pyright black tox nox cargo go gofmt golangci-lint make just mise task mvn gradle tsc eslint biome prettier \
     vitest jest docker docker-compose kubectl helm terraform rm sudo chmod pkill killall dotnet composer php bundle rake rails \
     rspec rubocop mix swift flutter dart prisma drizzle-kit supabase vercel wrangler firebase alembic turbo nx bash sh \
-    pre-commit shellcheck mage forge prek flake8 swiftlint xcodebuild zig bazel hatch pdm";
+    pre-commit shellcheck mage forge prek flake8 swiftlint xcodebuild zig bazel hatch pdm poe pixi vp phpstan";
 /// Words that end an unquoted command.
 const PROSE: &str = "before after and or to when if unless first in on at for with without from so as because instead hooks hook checks scripts \
     directly manually ever locally then yourself here that which is are must should will the a an it commands command \
@@ -44,7 +44,8 @@ impl Token {
         let path = self.text.trim_start_matches('@').trim_start_matches("./");
         let name = path.rsplit('/').next().unwrap_or(path);
         let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-*{},[]".contains(c))
-            && path.contains(char::is_alphanumeric);
+            && path.contains(char::is_alphanumeric)
+            && path.contains('{') == path.contains(',');
         let is_dotfile = name.starts_with('.') && name.len() > 3;
         let is_nested = path.contains('/') && (self.is_code || path.ends_with(['/', '*']) || path.starts_with("src/"));
         let is_code_name = is_one_of(&name.to_lowercase(), "process.env import.meta.env node.js next.js vue.js");
@@ -118,10 +119,14 @@ impl Sentence {
     }
 
     pub fn has_condition(&self) -> bool {
-        let is_condition = |at: usize| self.at(at).take(CONDITIONS) && !self.at(at).take(ANY_OCCASION);
-        (0..self.tokens.len()).any(is_condition)
+        self.has_proviso()
             || (self.has("only")
                 && !self.has("only use|use only|, only|only — never|only , never|only ; never|only ( never"))
+    }
+
+    /// A condition other than "only".
+    pub fn has_proviso(&self) -> bool {
+        (0..self.tokens.len()).any(|at| self.at(at).take(CONDITIONS) && !self.at(at).take(ANY_OCCASION))
     }
 
     /// Whether, as the lead of a list, it limits when the items apply.

@@ -1,0 +1,90 @@
+//! Every command that the instructions name, and what they say around it. One rule is weighed against all the others.
+
+use super::files::File;
+use super::words::{self, Cursor, Sentence, Token, is_command};
+
+const NEGATIVE: &str = "never|not|don't|no|avoid|forbidden|prohibited|banned|blocked|wrong|bad|don'ts|instead of";
+const REFUSALS: &str =
+    "never run|do not run|don't run|avoid running|never use|do not use|don't use|avoid|no need to run";
+/// They keep a command for some occasions.
+const RESERVATIONS: &str = "only when|only if|only for|only before|only after|only on|only in|only with|only run|run only|only use|\
+    only needed|only required|unless|reserve|reserved|sparingly|optional|rarely|ci only|ci-only|on request|when asked|if asked";
+
+pub struct Mention {
+    pub command: String,
+    /// Its file, and the number of its passage there.
+    pub place: (String, usize),
+    pub sentence: String,
+    /// It is not forbidden here.
+    pub is_used: bool,
+    pub is_conditional: bool,
+    is_refused: bool,
+    is_reserved: bool,
+}
+
+pub struct Mentions {
+    pub all: Vec<Mention>,
+    /// What the shell blocks call, well-known or not.
+    programs: Vec<String>,
+}
+
+impl Mentions {
+    pub fn of(files: &[File]) -> Self {
+        let programs = files.iter().flat_map(|file| file.document.programs.clone()).collect();
+        let mut mentions = Self { all: Vec::new(), programs };
+        for file in files {
+            let passages = file.document.passages.iter().enumerate();
+            for (index, passage) in passages.filter(|(_, passage)| passage.text.contains('`')) {
+                let lead = words::sentences(&passage.lead);
+                for sentence in words::sentences(&passage.text) {
+                    mentions.add((&file.path, index), &sentence, &lead);
+                }
+            }
+        }
+        mentions
+    }
+
+    fn add(&mut self, (file, index): (&str, usize), sentence: &Sentence, lead: &[Sentence]) {
+        let commands: Vec<&str> = sentence.commands().collect();
+        let is_used = !lead.iter().chain([sentence]).any(|sentence| sentence.has(NEGATIVE));
+        for clause in sentence.tokens.split(|token| token.word == ";") {
+            let is_call =
+                |token: &Token| token.is_code && (commands.contains(&&*token.text) || self.knows(&token.text));
+            let calls: Vec<usize> = (0..clause.len()).filter(|at| is_call(&clause[*at])).collect();
+            let whole = Cursor { rest: clause };
+            self.all.extend(calls.into_iter().map(|at| Mention {
+                command: clause[at].text.clone(),
+                place: (file.to_owned(), index),
+                sentence: sentence.text.clone(),
+                is_used,
+                is_conditional: sentence.has_condition() || lead.last().is_some_and(Sentence::sets_condition),
+                is_refused: Cursor { rest: &clause[at.saturating_sub(4)..at] }.has(REFUSALS),
+                is_reserved: whole.has(RESERVATIONS) && !whole.has("pass|passes|green"),
+            }));
+        }
+    }
+
+    /// Whether `code` calls a program, as opposed to being a piece of some language.
+    pub fn knows(&self, code: &str) -> bool {
+        is_command(code) || self.programs.iter().any(|program| code.split(' ').next() == Some(program))
+    }
+
+    /// The commands with arguments that the instructions name without forbidding them.
+    pub fn in_use(&self) -> impl Iterator<Item = &Mention> {
+        self.all.iter().filter(|mention| mention.is_used && mention.command.contains(' '))
+    }
+
+    /// Whether some sentence allows `command` on certain occasions only.
+    pub fn reserve(&self, command: &str) -> bool {
+        self.naming(command).any(|mention| mention.is_reserved)
+    }
+
+    pub fn refuse(&self, command: &str) -> bool {
+        self.naming(command).any(|mention| mention.is_refused)
+    }
+
+    fn naming(&self, command: &str) -> impl Iterator<Item = &Mention> {
+        let plain = |command: &str| command.replace(" run ", " ");
+        self.all.iter().filter(move |mention| plain(&mention.command) == plain(command))
+    }
+}

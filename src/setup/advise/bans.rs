@@ -1,13 +1,14 @@
 //! The commands that a sentence forbids.
 
 use super::Demand;
-use super::managers::PACKAGE_MANAGERS;
+use super::managers::{self, PACKAGE_MANAGERS};
 use super::nevers::ends;
 use super::words::{Cursor, Token, is_command};
 use crate::setup::detect::is_one_of;
 
 /// In the description of a command, they end it or tie it to an occasion.
 const NARROWING: &str = "like such in on at for with to from against before after inside as full whole entire all";
+const TO_SKIP_HOOKS: &str = "to bypass|to skip|to get around";
 
 /// The commands that follow "never".
 pub fn read(cursor: Cursor, alternatives: &[&str]) -> Option<Vec<Demand>> {
@@ -34,8 +35,14 @@ fn commands(mut cursor: Cursor, alternatives: &[&str]) -> Option<Vec<String>> {
     let is_plain = |token: &&Token| token.word.starts_with(char::is_alphabetic) && !is_one_of(&token.word, NARROWING);
     let length = cursor.rest.iter().take(5).take_while(is_plain).count();
     let mut named = Cursor { rest: &cursor.rest[length..] };
-    if has_verb && length > 0 && named.take("(|:|like|such as") && { named }.command().is_some() {
+    let is_server = Cursor { rest: &cursor.rest[..length] }.has("server|servers");
+    let introduces = named.take("(|:|like|such as") || (is_server && named.take("with|via"));
+    if has_verb && length > 0 && introduces && { named }.command().is_some() {
         cursor = named;
+    }
+    let mut slashed = cursor;
+    if let Some(names) = managers::names(&mut slashed).filter(|names| has_verb && names.len() > 1) {
+        return ends(slashed).then_some(names);
     }
     let commands = cursor.list(|cursor| {
         cursor.skip("the|these|following|commands|command|:|bare|raw|plain");
@@ -69,7 +76,9 @@ fn commands(mut cursor: Cursor, alternatives: &[&str]) -> Option<Vec<String>> {
             || ((is_about_launcher || program == banned) && is_one_of(program, "python python3 pytest ruff mypy"))
     };
     let plain = commands.iter().filter_map(|command| literal(command)).filter(|command| !is_still_needed(command));
-    (!commands.is_empty() && ends(cursor)).then(|| plain.map(String::from).collect())
+    // Skipping the hooks is all that the flag is for.
+    let names_purpose = commands.last().is_some_and(|last| last.ends_with("--no-verify")) && cursor.take(TO_SKIP_HOOKS);
+    (!commands.is_empty() && (names_purpose || ends(cursor))).then(|| plain.map(String::from).collect())
 }
 
 /// The command, if it can be matched word for word. A placeholder may go only where a flag says what is meant.
@@ -111,7 +120,7 @@ pub fn git_habit(mut cursor: Cursor) -> Option<Vec<String>> {
         let verbs = [("commit", "push"), ("push", "commit")]
             .into_iter()
             .filter(|(verb, other)| is_named(verb) || !is_named(other));
-        let is_whole = flagged.take("to bypass|to skip") || ends(flagged);
+        let is_whole = flagged.take(TO_SKIP_HOOKS) || ends(flagged);
         return is_whole.then(|| verbs.map(|(verb, _)| format!("git {verb} --no-verify")).collect());
     }
     if cursor.take("amend|amend commits|amend a commit") {

@@ -2,13 +2,18 @@
 
 use super::files::File;
 use super::managers::PACKAGE_MANAGERS;
-use super::moments::{names_occasion, names_task};
+use super::moments::{has_outside_moments, names_occasion, names_task};
 use super::words::{self, Cursor, Sentence, has_word};
 use super::{Demand, musts};
 use crate::setup::detect::is_one_of;
 
 const EXCEPTIONS: &str = "unless|except|only if|only when|not needed|explicitly|user asks|is fine|are fine|is ok|is allowed|\
-    ask first|ask the user|approval|permission|may skip|can skip";
+    ask first|ask the user|approval|permission|may skip|can skip|skip it|skip this|skip them|skip for|skip if|skip when|is enough|\
+    suffices|is sufficient|i ask|i say|i tell|when asked|if asked|when told|if told|instructed|requested|wait for|confirmation";
+/// Under them, "never use" is about the text that the agent writes, not about what it runs.
+const WRITINGS: &str = "dockerfile|dockerfiles|shell scripts|bash scripts|scripting|github actions|ci/cd|documentation";
+/// A package manager writes their dependencies, and nothing else in them.
+const MANIFESTS: &str = "package.json pyproject.toml Cargo.toml composer.json";
 const PARTS_OF_FILES: &str = "field|fields|section|sections|block|blocks|existing|applied";
 const BRANCHES: &str = "main|master|shared|protected|published|pushed";
 
@@ -35,9 +40,27 @@ pub fn of(
     let is_narrowed = |ban: &&str| {
         (sentence.has("bare|raw|plain") && !is_one_of(ban, PACKAGE_MANAGERS))
             || (ban.contains(' ') && is_afterthought(opening))
+            || (!sentence.has("run") && titles.last().is_some_and(|title| title.has(WRITINGS)))
             // A test runner is needed for single tests too.
             || (has_word(ban, "test pytest vitest jest rspec")
                 && sentences.iter().any(|sentence| sentence.has("full|whole|entire|all tests|single|specific|filter|targeted")))
+    };
+    // "Commit only when I ask" names no command, so `Mentions` does not have it.
+    let is_allowed_elsewhere = |ban: &&str| {
+        let Some(verb) = ["commit", "push"].into_iter().find(|verb| *ban == format!("git {verb}")) else {
+            return false;
+        };
+        let mut all = file.document.passages.iter().flat_map(|passage| words::sentences(&passage.text));
+        all.any(|sentence| sentence.has(verb) && makes_exception(&sentence))
+    };
+    let is_in_part = |demand: &Demand| match demand {
+        Demand::NoEdit { path, .. } => {
+            sentence.has(PARTS_OF_FILES)
+                || (is_one_of(path, MANIFESTS)
+                    && (sentence.has("directly|manually|by hand|hand-edit")
+                        || titles.iter().any(|title| title.has("dependencies"))))
+        }
+        _ => false,
     };
     if name.iter().chain(titles).any(|title| names_occasion(title.at(0)) && !musts::is_gate(title))
         || (!runs && names_occasion(opening))
@@ -45,19 +68,26 @@ pub fn of(
         || before.last().is_some_and(sets_scene)
     {
         Some("it may hold for one kind of work only")
-    } else if sentences.iter().take(2).any(|sentence| sentence.has(EXCEPTIONS)) || is_exception(&next) {
+    } else if sentences.iter().take(3).any(makes_exception)
+        || is_exception(&next)
+        || bans.iter().any(is_allowed_elsewhere)
+    {
         Some("it has an exception")
     } else if runs && (offers_choice || next.starts_with("or ") || next.starts_with("or:")) {
         Some("it leaves a choice of commands")
     } else if names_branch && bans.contains(&"git push --force") {
         Some("it may hold for one branch only")
-    } else if demands.iter().any(|demand| matches!(demand, Demand::NoEdit { .. })) && sentence.has(PARTS_OF_FILES) {
+    } else if demands.iter().any(is_in_part) {
         Some("it may be about a part of the files only")
     } else if bans.iter().any(is_narrowed) {
         Some("it may forbid only one use of the command")
     } else {
         None
     }
+}
+
+fn makes_exception(sentence: &Sentence) -> bool {
+    has_outside_moments(sentence.at(0), EXCEPTIONS) && !sentence.has("never skip|not skip|don't skip")
 }
 
 /// Whether it opens with a condition, which may last into the next sentence.
@@ -69,7 +99,7 @@ fn sets_scene(sentence: &Sentence) -> bool {
 
 /// Whether a passage is there to make an exception to the one before it.
 fn is_exception(passage: &str) -> bool {
-    let allows = || words::sentences(passage).first().is_some_and(|sentence| sentence.has(EXCEPTIONS));
+    let allows = || words::sentences(passage).first().is_some_and(makes_exception);
     ["exception", "run only", "only run"].iter().any(|opening| passage.starts_with(opening))
         || (passage.starts_with("if ") && allows())
 }

@@ -19,17 +19,20 @@ const MANIFESTS: [(&str, &[&str]); 24] = [
     ("dotnet", &["*.sln", "*.slnx", "*.csproj"]),
     ("mage", &["magefile.go"]),
     ("forge", &["foundry.toml"]),
-    ("npm pnpm yarn bun npx bunx tsc eslint biome prettier vitest jest turbo nx vp", &["package.json"]),
+    (
+        "npm pnpm yarn bun npx bunx tsc eslint biome prettier vitest jest turbo nx vp oxlint oxfmt stylelint",
+        &["package.json"],
+    ),
     ("deno", &["deno.json", "deno.jsonc"]),
     ("cargo", &["Cargo.toml"]),
-    ("go gofmt golangci-lint", &["go.mod", "go.work"]),
+    ("go gofmt golangci-lint staticcheck govulncheck", &["go.mod", "go.work"]),
     ("terraform", &["main.tf"]),
     ("zig", &["build.zig"]),
     ("swiftlint", &[".swiftlint.yml"]),
     ("pixi", &["pixi.toml"]),
     ("uv uvx poetry pdm hatch poe", &["pyproject.toml"]),
     (
-        "python python3 pytest ruff mypy pyright black flake8 tox nox",
+        "python python3 pytest ruff mypy pyright black flake8 tox nox isort pylint basedpyright",
         &["pyproject.toml", "setup.py", "pytest.ini", "requirements.txt"],
     ),
     ("make", &["Makefile", "makefile", "GNUmakefile"]),
@@ -93,6 +96,11 @@ impl<'a> Evidence<'a> {
     pub fn is_ignored(self, path: &str) -> bool {
         let name = |path: &str| path.trim().trim_matches(['/', '*']).to_owned();
         self.survey.read("", ".gitignore").lines().any(|line| name(line) == name(path))
+    }
+
+    /// The guard resolves links, so protecting one would protect its target too.
+    pub fn is_link(self, path: &str) -> bool {
+        self.survey.root.join(path.trim_matches('/')).is_symlink()
     }
 
     /// A lock file of this package manager that some project here has.

@@ -1,7 +1,9 @@
 //! The form in which a command that a rule asks for can run at every stop.
 
+use super::checks;
 use super::evidence::Evidence;
-use super::musts;
+use super::words::has_word;
+use crate::packages::node;
 use crate::setup::detect;
 
 /// They only start a build tool. Their tasks are judged as if the tool were called by name.
@@ -22,20 +24,55 @@ pub fn fit(evidence: Evidence, dir: &str, command: &str) -> Result<Fitted, Strin
             BUILD_WRAPPERS.iter().fold(command.to_owned(), |text, (wrapper, tool)| text.replace(wrapper, tool));
         detect::fit_to_check(evidence.survey, dir, &called)
     };
+    if checks::only_builds(command) && evidence.survey.has_prefix(dir, "dist/") {
+        return Err(format!("`{command}` may rewrite the files that git keeps in `dist/`"));
+    }
     let vetted = vet(command);
-    let checks = musts::is_check(command)
-        || vetted.as_ref().is_ok_and(|fit| fit.reached.iter().any(|tool| musts::finds_faults(tool)));
+    let checks = checks::is_check(command)
+        || vetted.as_ref().is_ok_and(|fit| fit.reached.iter().any(|tool| checks::finds_faults(tool)));
     let Some(hazard) = vetted.as_ref().map_or_else(|hazard| Some(*hazard), |fit| fit.mended) else {
         return Ok(Fitted { command: command.to_owned(), note: None, checks });
     };
+    if command.contains("&&") && !command.contains("cd ") {
+        return fit_chain(evidence, dir, command);
+    }
     let reason = format!("`{command}` {hazard}");
     let is_safe = |twin: &String| evidence.resolves(dir, twin) && vet(twin).is_ok_and(|fit| fit.mended.is_none());
     // A copy of a script's steps would drift from it, and may hold steps that are no checks.
     let mended = vetted.ok().filter(|fit| !fit.is_spelled_out || steps_in(&fit.command) == steps_in(command));
-    match twins(command).into_iter().find(is_safe).or(mended.map(|fit| fit.command)) {
-        Some(command) => Ok(Fitted { checks: checks || musts::is_check(&command), command, note: Some(reason) }),
+    let same = mended.as_ref().and_then(|fit| script_with_body(evidence, dir, command, &fit.command));
+    match same.into_iter().chain(twins(command)).find(is_safe).or(mended.map(|fit| fit.command)) {
+        Some(command) => Ok(Fitted { checks: checks || checks::is_check(&command), command, note: Some(reason) }),
         None => Err(reason),
     }
+}
+
+/// Step by step. A formatter that has no checking form is left out, since no later step can depend on it.
+fn fit_chain(evidence: Evidence, dir: &str, chain: &str) -> Result<Fitted, String> {
+    let (mut steps, mut note, mut checks) = (Vec::new(), None, false);
+    for step in chain.split("&&").map(str::trim) {
+        match fit(evidence, dir, step) {
+            Ok(fit) => {
+                steps.push(fit.command);
+                (note, checks) = (note.or(fit.note), checks || fit.checks);
+            }
+            Err(reason) if has_word(step, "fmt format fix") => note = note.or(Some(reason)),
+            Err(reason) => return Err(reason),
+        }
+    }
+    if steps.is_empty() {
+        Err(note.unwrap_or_default())
+    } else {
+        Ok(Fitted { command: steps.join(" && "), note, checks })
+    }
+}
+
+/// The call of the package script that is just `body`, by the package manager that `command` uses.
+fn script_with_body(evidence: Evidence, dir: &str, command: &str, body: &str) -> Option<String> {
+    let manager = command.split(' ').next().filter(|manager| detect::is_one_of(manager, "npm pnpm yarn bun"))?;
+    let manifest = node::manifest(&evidence.survey.root.join(dir))?;
+    let (name, _) = manifest["scripts"].as_object()?.iter().find(|(_, script)| script.as_str() == Some(body))?;
+    Some(format!("{manager} run {name}"))
 }
 
 fn steps_in(command: &str) -> usize {

@@ -13,7 +13,7 @@ const EXCLUSIVE: &str = "only|exclusively|always";
 const GENERAL: &str = "only|exclusively|always|strictly|use|uses|we|you|must|this|the|project|repo|repository|monorepo|\
     workspace|workspaces|package|packages|manager|management|managed|dependency|dependencies|is|are|as|a|for|all|everything|\
     everywhere|commands|operations|scripts|installs|and|with|by|required|python|javascript|js|node|here|throughout|in this|\
-    runtime|important|critical";
+    runtime|installing|managing|running|important|critical";
 const MARKS: &str = ",|(|)|—|;|:|/";
 const REJECTIONS: &str = "not|never|instead of|rather than|no|do not|don't";
 
@@ -33,7 +33,12 @@ pub fn rejected(sentence: &Sentence) -> Vec<String> {
             let others = cursor.list(names).concat();
             let mut ahead = cursor;
             ahead.skip(GENERAL);
-            (ends(cursor) || ends(ahead)).then_some(others)?
+            // The sentence goes on after "(not npm)".
+            let mut outside = ahead;
+            let is_aside = outside.take(")");
+            outside.skip(GENERAL);
+            (if is_aside { ends(outside) || outside.take(",") } else { ends(cursor) || ends(ahead) })
+                .then_some(others)?
         } else {
             let is_whole = cursor.rest.iter().all(|token| token.word == ".") && !sentence.text.ends_with(':');
             let (_, rivals) = RIVALS.iter().find(|(managers, _)| is_one_of(&chosen, managers))?;
@@ -52,7 +57,7 @@ fn program(command: &str) -> &str {
 }
 
 /// "npm", "npm/yarn", or a command of one.
-fn names(cursor: &mut Cursor) -> Option<Vec<String>> {
+pub fn names(cursor: &mut Cursor) -> Option<Vec<String>> {
     cursor.next_if(|token| {
         let names: Vec<String> = if token.text.contains(' ') {
             vec![token.text.clone()]

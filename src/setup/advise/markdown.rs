@@ -1,13 +1,17 @@
 //! Markdown as passages of plain text, in which code stays between backticks.
 
+use std::ops::Range;
+
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use yaml_rust2::{Yaml, YamlLoader};
 
-use super::words::{has_word, is_command};
+use super::words::{self, has_word, is_command};
 
 const SHELLS: [&str; 6] = ["", "bash", "sh", "shell", "zsh", "console"];
 const SUBJECT_COLUMNS: &str =
     "file files path paths directory folder command commands check checks gate step tool never forbidden";
+/// A longer list is a reference of commands, whatever follows it.
+const LONGEST_CHECKLIST: usize = 6;
 
 #[derive(Default)]
 pub struct Document {
@@ -39,6 +43,8 @@ struct Reader {
     last: String,
     leads: Vec<String>,
     headings: Vec<(HeadingLevel, String)>,
+    /// The passages of the latest list or block that is not inside another.
+    group: Range<usize>,
 }
 
 pub fn parse(source: &str) -> Document {
@@ -64,7 +70,7 @@ pub fn parse(source: &str) -> Document {
             Event::Start(tag @ Tag::MetadataBlock(_)) => reader.document.scope = scope(&content_up_to(tag.to_end())),
             Event::Start(Tag::Strikethrough) => _ = content_up_to(TagEnd::Strikethrough),
             Event::Start(Tag::CodeBlock(kind)) => {
-                reader.end_passage();
+                reader.open_group();
                 let code = content_up_to(TagEnd::CodeBlock);
                 if let CodeBlockKind::Fenced(language) = kind
                     && SHELLS.contains(&&*language.to_lowercase())
@@ -74,15 +80,15 @@ pub fn parse(source: &str) -> Document {
                     reader.document.programs.extend(firsts.filter(is_program).map(String::from));
                     reader.shell_block(&code, line_of(range.start) + 1);
                 }
-                reader.last.clear();
+                reader.close_group();
             }
             Event::Start(Tag::List(_) | Tag::Table(_)) => {
-                reader.end_passage();
+                reader.open_group();
                 reader.leads.push(std::mem::take(&mut reader.last));
             }
             Event::End(TagEnd::List(_) | TagEnd::Table) => {
                 reader.leads.pop();
-                reader.last.clear();
+                reader.close_group();
             }
             Event::End(TagEnd::Heading(level)) => {
                 // A top heading names the project, which says nothing of the sections below.
@@ -137,8 +143,26 @@ impl Reader {
         let prose = text.split('`').step_by(2).flat_map(str::split_whitespace);
         let imports = prose.filter_map(|word| word.trim_start_matches('(').strip_prefix('@'));
         self.document.imports.extend(imports.map(|path| path.trim_end_matches(['.', ',', ';', ':', ')']).to_owned()));
+        if self.group.end == self.document.passages.len() && self.group.len() <= LONGEST_CHECKLIST {
+            let items = &mut self.document.passages[self.group.clone()];
+            items.iter_mut().for_each(|item| item.titles.extend(verdict_on_list(&text)));
+        }
         self.last.clone_from(&text);
         self.push(self.line, text, self.leads.last().cloned().unwrap_or_default());
+    }
+
+    fn open_group(&mut self) {
+        self.end_passage();
+        if self.leads.is_empty() {
+            self.group = self.document.passages.len()..self.document.passages.len();
+        }
+    }
+
+    fn close_group(&mut self) {
+        self.last.clear();
+        if self.leads.is_empty() {
+            self.group.end = self.document.passages.len();
+        }
     }
 
     fn push(&mut self, line: usize, text: String, lead: String) {
@@ -174,6 +198,15 @@ impl Reader {
             }
         }
     }
+}
+
+/// The first sentence of `text`, if it is "All three must pass …" and so a title to the list above it.
+fn verdict_on_list(text: &str) -> Option<String> {
+    let first = words::sentences(text).into_iter().next()?;
+    let mut cursor = first.at(0);
+    let points_back = cursor.take("all|both|these|all of these|all of them|these checks|these commands");
+    cursor.skip("two|three|four|five|six");
+    (points_back && cursor.take("must pass|must all pass|must be green|must succeed")).then(|| first.text.clone())
 }
 
 fn is_part_of_path(source: &str, start: usize, end: usize) -> bool {

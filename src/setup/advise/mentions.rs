@@ -9,6 +9,8 @@ const REFUSALS: &str =
 /// They keep a command for some occasions.
 const RESERVATIONS: &str = "only when|only if|only for|only before|only after|only on|only in|only with|only run|run only|only use|\
     only needed|only required|unless|reserve|reserved|sparingly|optional|rarely|ci only|ci-only|on request|when asked|if asked";
+const WRITING: &str = "auto-fix|auto-fixes|autofix|autofixes|auto-correct|auto-corrects|autocorrect|auto-format|auto-formats|\
+    regenerate|regenerates|rewrites|in place|in-place";
 
 pub struct Mention {
     pub command: String,
@@ -20,6 +22,7 @@ pub struct Mention {
     pub is_conditional: bool,
     is_refused: bool,
     is_reserved: bool,
+    is_writer: bool,
 }
 
 pub struct Mentions {
@@ -47,6 +50,8 @@ impl Mentions {
     fn add(&mut self, (file, index): (&str, usize), sentence: &Sentence, lead: &[Sentence]) {
         let commands: Vec<&str> = sentence.commands().collect();
         let is_used = !lead.iter().chain([sentence]).any(|sentence| sentence.has(NEGATIVE));
+        let has_one_subject = sentence.tokens.iter().filter(|token| token.is_code).count() == 1;
+        let is_writer = has_one_subject && is_used && sentence.has(WRITING) && !sentence.has("without");
         for clause in sentence.tokens.split(|token| token.word == ";") {
             let is_call =
                 |token: &Token| token.is_code && (commands.contains(&&*token.text) || self.knows(&token.text));
@@ -60,6 +65,7 @@ impl Mentions {
                 is_conditional: sentence.has_condition() || lead.last().is_some_and(Sentence::sets_condition),
                 is_refused: Cursor { rest: &clause[at.saturating_sub(4)..at] }.has(REFUSALS),
                 is_reserved: whole.has(RESERVATIONS) && !whole.has("pass|passes|green"),
+                is_writer,
             }));
         }
     }
@@ -77,6 +83,11 @@ impl Mentions {
     /// Whether some sentence allows `command` on certain occasions only.
     pub fn reserve(&self, command: &str) -> bool {
         self.naming(command).any(|mention| mention.is_reserved)
+    }
+
+    /// Whether some sentence describes `command` as one that changes files.
+    pub fn say_it_writes(&self, command: &str) -> bool {
+        self.naming(command).any(|mention| mention.is_writer)
     }
 
     pub fn refuse(&self, command: &str) -> bool {

@@ -4,6 +4,7 @@
 //! or command the repository bears out.
 
 mod bans;
+mod checks;
 mod context;
 mod doubts;
 mod evidence;

@@ -11,13 +11,13 @@ const ENDINGS: &str = "commit|commits|committing|push|pushes|pushing|finish|fini
 const APPROACH: &str = "you|we|are|you're|a|an|any|every|each|the|your|open|opening|create|creating|raising|marking|\
     considering|considered|declaring|calling|claiming|reporting|requesting|report|declare|call|series|of|saying|say|consider|\
     mark|task|tasks|work|turn|change|changes|code|as|it|is|or|/|up|off|back|making|git|anything|for review|feature|\
-    implementation|session|over|to the user|to main|into main|to github|to remote|to the remote|do|can be|be|them|new";
+    implementation|session|over|to the user|to main|into main|to github|to remote|to the remote|do|can be|be|being|them|new";
 const CHANGING: &str = "making|you make|you|any|every|each|all|code|a|your|source|of|set|series|the|implementing|completing|\
     finishing|writing|editing|modifying|changing|touching|updating|edit|modify|change|touch";
 const CHANGES: &str =
     "changes|change|edits|edit|modifications|modification|implementation|task|tasks|files|file|anything|code";
 /// Phrases that tie a rule to every piece of work.
-const ALL_WORK: &str = "at the end of every task|at the end of each task|at the end of a task|every change|all changes|\
+const ALL_WORK: &str = "finish by|end every task|end each task|finish every task|every change|all changes|\
     every pr|all prs|every commit|all commits|each commit|when making changes|when committing|definition of done|quality gate|quality gates|required checks|\
     mandatory checks|pre-commit checklist|pre-commit checks|pre-commit requirements|pre-commit validation|\
     pre-commit verification|pre-push checklist|pre-push checks|pre-pr checklist|pr checklist|pull request checklist|\
@@ -44,12 +44,17 @@ const EVERYDAY: &str = "testing|linting|formatting|building|running|coding|contr
     tooling|submitting|engineering|operating|verifying|validating|finishing|landing|typing|programming|standing|guiding";
 
 /// Whether the words name an occasion, other than one that comes with all work.
-pub fn names_occasion(mut words: Cursor) -> bool {
+pub fn names_occasion(words: Cursor) -> bool {
+    has_outside_moments(words, OCCASIONS)
+}
+
+/// Whether one of `phrases` is there, other than in a moment of all work such as "done only when".
+pub fn has_outside_moments(mut words: Cursor, phrases: &str) -> bool {
     while !words.rest.is_empty() {
         let (mut scope, mut ahead) = (Scope::default(), words);
         if scope.take_moment(&mut ahead) && scope.is_all_work() {
             words = ahead;
-        } else if words.take(OCCASIONS) {
+        } else if words.take(phrases) {
             return true;
         } else {
             words.rest = &words.rest[1..];
@@ -85,6 +90,17 @@ fn take_ending(cursor: &mut Cursor) -> bool {
     ends_work
 }
 
+/// Moves past "a task is complete only when".
+fn take_definition(cursor: &mut Cursor) -> bool {
+    let mut ahead = *cursor;
+    ahead.skip("a|the|your|every");
+    let has_subject = ahead.take("task|change|work|pr|changes|tasks") && ahead.take("is|are");
+    ahead.skip("only|considered");
+    let is_done = ahead.take("done|complete|finished|ready");
+    ahead.skip("only");
+    (has_subject && is_done && ahead.take("when|after|once|if")).then(|| *cursor = ahead).is_some()
+}
+
 /// The work that a rule is about. By default, all of it.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Scope {
@@ -111,10 +127,15 @@ impl Scope {
     /// Moves past a moment that comes with any work in some scope: "before you commit", "after editing `schema/`".
     pub fn take_moment(&mut self, cursor: &mut Cursor) -> bool {
         let (mut ahead, mut scope) = (*cursor, Self::default());
-        let is_moment = if ahead.take(ALL_WORK) {
+        let is_moment = if ahead.take(ALL_WORK) || take_definition(&mut ahead) {
             true
+        } else if ahead.take("at the end of|as the last step of|as the final step of") {
+            ahead.skip("a|any|every|each|your|editing|coding");
+            ahead.take("task|change|session|sessions|turn|work")
+        } else if ahead.take("whenever you change|whenever you edit|whenever you modify|every time you change") {
+            scope.take_change(&mut ahead, true)
         } else if ahead.take(NOT_YET) {
-            take_ending(&mut ahead) && ahead.take("without|without first|until|that fails")
+            take_ending(&mut ahead) && ahead.take("without|without first|until|unless|that fails")
         } else if ahead.take("before|prior to") {
             ahead.skip("you|we");
             // Any verb may lead up to it: "before suggesting a PR".
@@ -146,7 +167,8 @@ impl Scope {
         // The "to" of "to make sure" names no place.
         let mut place = *cursor;
         place.skip("to|in|under|files|file|any|anything|code");
-        let paths = place.list(|cursor| cursor.next_if(|token| token.path().map(String::from)));
+        let paths = place.list(|cursor| cursor.next_if(|token| token.ending().or(token.path().map(String::from))));
+        place.skip("file|files");
         let names_change = said.has(CHANGES) || (said.has("editing|modifying|changing|touching") && !paths.is_empty());
         *cursor = if paths.is_empty() { *cursor } else { place };
         self.paths.extend(paths);

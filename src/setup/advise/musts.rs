@@ -4,14 +4,15 @@
 //! they describe its command. Other clauses are remarks, which must not sound like a condition.
 
 use super::Demand;
+use super::checks::{could_check, in_full, is_check, is_runnable};
 use super::moments::{AREAS, Scope, names_occasion};
-use super::words::{Cursor, Sentence, Token, has_word, is_command};
+use super::words::{Cursor, Sentence, Token};
 use crate::setup::detect::is_one_of;
 
 const OBLIGATIONS: &str =
-    "always|must|make sure|be sure|remember to|need to|needs to|has to|have to|should pass|never skip";
+    "always|must|make sure|be sure|remember to|need to|needs to|has to|have to|should pass|never skip|keep";
 const RUNNING: &str = "run|running|execute|re-run|rerun|verify|validate";
-const PASSING: &str = "pass|passes|passing|succeed|succeeds|green|clean|cleanly|compile|compiles|exit 0|exits 0|\
+const PASSING: &str = "pass|passes|passing|clear|succeed|succeeds|green|clean|cleanly|compile|compiles|exit 0|exits 0|\
     no errors|zero errors|0 errors|without errors|without warnings";
 /// With these and no moment, a sentence may only say how to run something.
 const MEANS: &str = "use|using|with|via|from|first|in|through";
@@ -22,12 +23,14 @@ const NEUTRAL: &str = ",|/|+|&|important|critical|mandatory|required|non-negotia
     existing|unit|suite|code|quality|validation|verification|testing|workflow|project|repo|repository|root|locally|local|\
     manually|successfully|error|errors|warning|warnings|issues|failures|violations|no new|zero|if any|at minimum|\
     at least|everything|format|formatter|formatting|formatted|type|types|typescript|eslint|static analysis|gate|gates|fix|features|contributions|check for|project's|directory|workspace|\
-    no exceptions|every time|each time|without exception|changes|change|task|work|your|every|each|pr|prs|with no|keep|stay|\
+    no exceptions|every time|each time|without exception|changes|change|task|work|your|every|each|pr|prs|with no|two|three|four|five|six|have|report|produce|stay|\
     remain|once|final|yourself|contributors|agent|everyone|plus|is required|as well as";
 const NO_FAULTS: &str = "no type|no typescript|no lint|no linting|no eslint|no warnings|no failures|no build";
 /// What follows them in a clause gives a reason.
 const REASONS: &str = "to verify|to ensure|to check|to catch|to make sure|to confirm|to validate|to avoid|to keep|to fix|to auto-fix|to prevent|to detect|\
-    and fix|and resolve|and address|because|since|so|which";
+    and fix|and resolve|and address|because|since|so|which|or ci";
+/// After a whole rule, they open another one, whose conditions are its own.
+const OTHER_WORK: &str = "attach|include|document|mention|describe|explain|paste|add tests|update docs|update the docs";
 /// In a remark, they may make the rule one of several choices, or of some work only.
 const HEDGES: &str = "if|when|whenever|where|unless|except|only|optional|optionally|before|after|or|relevant|affected|\
     applicable|needed|specific|single|individual|individually|alternatively|instead|prefer|recommended|ideally|changed|\
@@ -45,16 +48,6 @@ const ROLES: [(&str, &str); 4] = [
     ("build|builds", "build"),
     ("typecheck|type-check|type checker|type check|type checks|type checking|typechecking", "types"),
 ];
-/// Words that make a command a check, as opposed to a step such as an install or a deployment.
-const CHECKING: &str = "test tests lint check checks verify validate typecheck types tsc clippy vet pytest ruff mypy pyright \
-    eslint biome vitest jest rspec rubocop phpstan phpunit pest analyze build ci qa fmt format prettier black shellcheck \
-    precommit preflight flake8 swiftlint credo";
-const NOT_CHECKING: &str = "install deploy dev start serve watch publish release e2e docker update generate gen debug ui git gh \
-    migrate seed reset push sync add";
-/// They stand for a name that the reader is to fill in.
-const SAMPLES: &str = "foo bar my your name x xx vx xyz";
-/// Alone, these are the names of tools and not commands that check anything.
-const NEED_OPERANDS: &str = "ruff mypy eslint biome prettier black shellcheck pre-commit";
 
 /// `titles` stand over the sentence, the nearest last. `before` are the sentences that precede it in its passage.
 pub fn read(sentence: &Sentence, before: &[Sentence], titles: &[Sentence], paths: &[String]) -> Vec<Demand> {
@@ -65,8 +58,8 @@ pub fn read(sentence: &Sentence, before: &[Sentence], titles: &[Sentence], paths
     }
     // "`make ci` does it all. Run it before you push."
     if let [earlier] = before
-        && reading.runs
-        && sentence.has("it|this")
+        && (reading.runs || reading.passes)
+        && (sentence.has("it|this") || sentence.at(0).take("run before|run after|must pass"))
         && reading.commands.is_empty()
         && reading.roles.is_empty()
         && !earlier.has_condition()
@@ -102,13 +95,6 @@ pub fn read(sentence: &Sentence, before: &[Sentence], titles: &[Sentence], paths
         .map(|command| Demand::Run { command: in_full(command), scope: scope.clone(), must_pass })
         .chain(others)
         .collect()
-}
-
-/// With no package named, Go would look at one folder alone.
-fn in_full(command: String) -> String {
-    let mut words = command.split(' ');
-    let is_go = words.next() == Some("go") && words.next().is_some_and(|verb| is_one_of(verb, "test vet build"));
-    if is_go && words.all(|word| word.starts_with('-')) { command + " ./..." } else { command }
 }
 
 /// Whether `title` makes a duty of what stands under it, as "Before committing" does.
@@ -229,9 +215,12 @@ impl Reading {
         self.has_moment && !self.commands.is_empty()
     }
 
-    /// Whether `rest` has a command of its own with a condition after it, as "and `b` when you change the parser" has.
+    /// Whether `rest` is a rule of its own: "attach a screenshot if it helps", "and `b` when you change the parser".
     fn is_followed_by_another(&self, mut rest: Cursor) -> bool {
         rest.skip(",|and|also|plus|run");
+        if self.is_complete() && { rest }.take(OTHER_WORK) {
+            return true;
+        }
         let has_command = rest.next_if(|token| (token.is_code && is_runnable(&token.text)).then_some(())).is_some();
         self.is_complete() && has_command && rest.take("when|if|for|whenever") && !rest.has("instead")
     }
@@ -300,7 +289,7 @@ impl Reading {
     fn take_filler(&mut self, cursor: &mut Cursor) -> bool {
         self.scope.take_part(cursor)
             || cursor.take(NEUTRAL)
-            || (cursor.take("or") && !self.commands.is_empty())
+            || (!self.commands.is_empty() && cursor.take("or"))
             || cursor.next_if(|token| token.word.parse::<u8>().ok()).is_some()
     }
 
@@ -364,37 +353,4 @@ fn take_changelog(cursor: &mut Cursor) -> Option<String> {
     let log = ahead.next_if(|token| Some(token).filter(is_log))?;
     ahead.skip("entry|file");
     (is_active || ahead.take("updated|is updated")).then(|| *cursor = ahead).map(|()| log.text.clone())
-}
-
-/// `/validate` is the agent's own slash command, and `src/a.py` is a file.
-fn is_runnable(command: &str) -> bool {
-    let program = command.split(' ').next().unwrap_or_default();
-    let is_script = program.ends_with(".sh")
-        || ((program.contains("bin/") || program.starts_with("script")) && !program.contains('.'));
-    is_command(command) || (is_script && program.contains('/') && !program.starts_with('/') && !program.ends_with('/'))
-}
-
-pub fn is_check(command: &str) -> bool {
-    could_check(command)
-        && !has_word(command, "fix write")
-        && (has_word(command, CHECKING) || command.contains("pre-commit") || command.ends_with("Check"))
-}
-
-/// Whether a tool that a script comes down to looks for faults. Any script may build something.
-pub fn finds_faults(command: &str) -> bool {
-    let start: Vec<&str> = command.split(' ').take(2).collect();
-    start[0] != "test"
-        && (has_word(&start.join(" ").replace("build", ""), CHECKING) || has_word(start[0], "tsgo oxlint"))
-}
-
-fn could_check(command: &str) -> bool {
-    let has_placeholder =
-        command.contains(['<', '[', '{', '…', '$']) || command.contains("path/to") || command.contains(" ...");
-    let mut operands = command.split([' ', '=']).filter(|word| !word.starts_with('-')).map(str::to_lowercase);
-    let is_sample = operands.any(|word| has_word(&word, SAMPLES) || word.contains("file."));
-    let is_complete =
-        !has_placeholder && !is_sample && !is_one_of(command, NEED_OPERANDS) && !command.ends_with([':', '*']);
-    // A flag such as `--fix` can be taken out.
-    let names = command.split(' ').filter(|word| !word.starts_with("--")).collect::<Vec<_>>().join(" ");
-    is_runnable(command) && is_complete && !has_word(&names, NOT_CHECKING) && !command.contains("npm ci")
 }

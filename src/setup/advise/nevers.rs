@@ -2,13 +2,14 @@
 
 use super::planner::LOCK_FILES;
 use super::words::{self, ANY_OCCASION, Cursor, Sentence, Token};
-use super::{Demand, bans, managers, musts};
+use super::{Demand, bans, checks, managers, musts};
 use crate::setup::detect::{Survey, is_one_of};
 
 const SUBJECTS: &str = "you|agents|the agent|claude|please|important|critical|files to|files you|what|things to|we";
 const NEGATIONS: &str = "never|do not|don't|dont|must not|must never|should never|should not|shouldn't|may not|shall not|not to|don'ts|forbidden :";
 const ADVERBS: &str = "ever|, ever|manually|directly|hand|try to|attempt to";
-const EDITS: &str = "edit|modify|change|touch|alter|hand-edit|hand-modify|write to|write in|write into|update|overwrite|make changes to";
+const EDITS: &str = "edit|modify|change|touch|alter|hand-edit|hand-modify|write to|write in|write into|update|overwrite|make changes to|\
+    make edits to|make manual changes to|make manual edits to|make direct changes to|make any changes to";
 const READS: &str = "read|open|cat|access|view|look at|inspect";
 /// They may share a list of verbs with the above, and add nothing that can be enforced.
 const OTHER_VERBS: &str =
@@ -18,9 +19,9 @@ const FILLERS: &str = "the|any|anything|these|those|following|a|files|file|code|
     build output|secrets|by hand|manually|directly|everything|all|like|such as";
 const TRAILERS: &str = "file|files|directory|directories|folder|folders|dir|directly|manually|by hand|yourself|ever|at all|\
     under any circumstances|for any reason|in this repo|in this repository|in this project|in your responses|here|locally|commands|command|flag|either|\
-    in a pr|in prs|in your pr|in pull requests|as part of a pr|anywhere|on your own";
+    in a pr|in prs|in your pr|in pull requests|as part of a pr|anywhere";
 /// What may follow a rule without narrowing it.
-const REASONS: &str = "because|since|as it|as they|, it|, it's|, they|, they're|, use|, run|, edit|, always|, ever|, even|, only|and always|, and always|, which|, as|, never|\
+const REASONS: &str = "because|since|as it|as they|as this|as these|as that|, it|, it's|, they|, they're|, use|, run|, edit|, always|, ever|, even|, only|and always|, and always|, which|, as|, never|\
     , and never|and never|, and do not|, and don't";
 /// Signs that some tool writes the files.
 const GENERATED: [&str; 8] =
@@ -51,7 +52,7 @@ pub fn read(survey: &Survey, sentence: &Sentence, before: &[Sentence], after: &[
         cursor.skip(SUBJECTS);
         let mut bare = cursor;
         if start == 0 && bare.take("no") {
-            demands.extend(bans::git_habit(bare).into_iter().flatten().map(Demand::NoRun));
+            demands.extend(reader.ruled_out(bare).unwrap_or_default());
         }
         let opening = &sentence.tokens[..start];
         // "The tool reads `a` and must not change `b`" is about the tool.
@@ -172,14 +173,29 @@ impl Reader<'_> {
         ends(cursor).then(|| self.on_paths(&paths, edits, reads))
     }
 
-    /// "`a` must not be edited", "`a` is off limits".
+    /// What follows an opening "No". Most things named there are absent, not forbidden: "No `make test` yet".
+    fn ruled_out(&self, mut cursor: Cursor) -> Option<Vec<Demand>> {
+        if cursor.take("manual edits|manual changes|manual editing|direct edits|hand edits|hand-edits") {
+            cursor.skip("to");
+            let paths = self.paths(&mut cursor);
+            return ends(cursor).then(|| self.on_paths(&paths, true, false));
+        }
+        let mut bans = bans::read(cursor, &self.alternatives)?;
+        bans.retain(|ban| matches!(ban, Demand::NoRun(command) if command.starts_with("git ")));
+        Some(bans)
+    }
+
+    /// "`a` must not be edited", "`a` is off limits", "Treat `a` as read-only".
     fn passive(&self, mut cursor: Cursor) -> Option<Vec<Demand>> {
         cursor.skip("important|critical|note|:");
+        let is_order = cursor.take("treat|leave");
         let paths = self.paths(&mut cursor);
         cursor.skip("is generated and|are generated and|is auto-generated and|are auto-generated and");
         let (edits, reads) = if cursor.take(NEGATIONS) && cursor.take("be|ever be") {
             cursor.skip(ADVERBS);
             (cursor.take("edited|modified|changed|touched|hand-edited"), cursor.take("read|opened"))
+        } else if is_order {
+            (cursor.take("alone|untouched|as read-only|as off-limits"), false)
         } else {
             (cursor.take("is|are") && cursor.take("off-limits|off limits|read-only"), false)
         };
@@ -207,7 +223,9 @@ impl Reader<'_> {
             .filter(|sentence| self.passage.len() <= 2 || is_about_them(sentence.text.to_lowercase()))
             .flat_map(|sentence| sentence.commands())
             .filter(|command| command.contains(' ') || command.starts_with("./"))
-            .filter(|command| !musts::is_check(command) || ["build", "types"].iter().any(|word| command.contains(word)))
+            .filter(|command| {
+                !checks::is_check(command) || ["build", "types"].iter().any(|word| command.contains(word))
+            })
             .map(|command| command.to_string())
             .collect();
         let no_edit = paths.iter().filter(|_| edits).map(|path| Demand::NoEdit {
@@ -230,19 +248,7 @@ impl Reader<'_> {
                     && self.survey.has_prefix("", &format!("{}/", token.text));
                 let folder = (exists || (token.is_code && is_named_folder && !token.text.contains(' ')))
                     .then(|| format!("{}/", token.text));
-                // "`.snap` files" are those that end so.
-                let is_ending = is_plural
-                    && token.text.starts_with('.')
-                    && !token.text.contains(['/', '*'])
-                    && !token.text.starts_with(".env");
-                token
-                    .path()
-                    .map(
-                        |path| {
-                            if is_ending && words::has_extension(path) { format!("*{path}") } else { path.to_owned() }
-                        },
-                    )
-                    .or(folder)
+                token.ending().filter(|_| is_plural).or(token.path().map(String::from)).or(folder)
             })?;
             cursor.skip("file|files|directory|folder");
             Some(path)
@@ -281,7 +287,10 @@ impl Reader<'_> {
         // A label may come first, or where a tool puts its output: "Types are generated into `a`".
         let first = earlier.iter().position(|token| token.path().is_some()).unwrap_or_default();
         let opening = Cursor { rest: &earlier[..first] };
-        let is_output = opening.has("generated|auto-generated|autogenerated") && !opening.has("from|by");
+        let predicate = Cursor { rest: earlier.get(first + 1..).unwrap_or_default() };
+        let is_output =
+            (opening.has("generated|auto-generated|autogenerated") && !opening.has("from|by")) || { predicate }
+                .take("is generated|are generated|is auto-generated|are auto-generated");
         if first < 8
             && opening.rest.last().is_some_and(|last| {
                 is_one_of(&last.word, ": —") || (is_output && is_one_of(&last.word, "in into to at under ("))
@@ -304,12 +313,17 @@ impl Reader<'_> {
 pub fn ends(mut cursor: Cursor) -> bool {
     cursor.skip(TRAILERS);
     cursor.skip(ANY_OCCASION);
-    if cursor.take("or|, or") {
+    let lists_more = matches!(cursor.rest, [comma, next, ..] if comma.word == "," && next.is_code);
+    if lists_more || cursor.take("or|, or") {
         // More is forbidden than can be named. The rule stands, unless a place or an occasion follows.
-        let mut clause = cursor.rest.iter().take_while(|token| !token.is_break());
+        let clause = cursor.rest.split(Token::is_break).next().unwrap_or_default();
+        let narrows = |at: usize| {
+            let mut next = Cursor { rest: &clause[at..] };
+            next.take("in|on|at|for|with|to|from|against|before|after|inside") && !next.take("it|them")
+        };
         // These open a second ban, and what follows is part of that.
         return cursor.take("attempt to|try to|otherwise|any other|anything else|similar|equivalent")
-            || !clause.any(|token| is_one_of(&token.word, "in on at for with to from against before after inside"));
+            || !(0..clause.len()).any(narrows);
     }
     cursor.at_clause_end() || cursor.take(REASONS)
 }

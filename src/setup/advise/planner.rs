@@ -8,7 +8,7 @@ use super::managers::PACKAGE_MANAGERS;
 use super::measure::{Measure, Setting};
 use super::mentions::Mentions;
 use super::moments::Scope;
-use super::{Demand, Standing, fitting, musts};
+use super::{Demand, Standing, checks, fitting};
 use crate::config::{Check, Config, Globs, Moment};
 use crate::guard::Effects;
 use crate::host::Action;
@@ -91,7 +91,10 @@ impl<'a> Planner<'a> {
                 let is_tracked = !self.evidence.is_new_project() && !self.evidence.is_ignored(&path);
                 let doubt = self.doubt;
                 self.doubt = doubt.or(match path.trim_end_matches(['/', '*']) {
-                    "src" | "app" => Some("it would freeze all the source, so it may hold for one kind of work only"),
+                    "src" | "app" | "test" | "tests" => {
+                        Some("it would freeze so much that it may hold for one kind of work only")
+                    }
+                    _ if self.evidence.is_link(&path) => Some("it is a link, so its target would be frozen too"),
                     _ if !generators.is_empty() => None,
                     _ if path.contains("migrations") => Some("it would also stop a new migration from being added"),
                     _ => (is_generated && is_tracked).then_some("it names no command that may still write the files"),
@@ -173,7 +176,7 @@ impl<'a> Planner<'a> {
         };
         let Some(dir) = self.evidence.folder_for(command, area.as_deref().filter(|_| !command.starts_with("cd ")))
         else {
-            return if musts::is_check(command) { not_found(command) } else { Standing::Judgement };
+            return if checks::is_check(command) { not_found(command) } else { Standing::Judgement };
         };
         let (dir, command) = entered(dir, command);
         let dir = dir.as_str();
@@ -197,6 +200,12 @@ impl<'a> Planner<'a> {
         };
         if self.mentions.reserve(command) || self.mentions.refuse(command) {
             return Standing::Unsure(format!("the instructions keep `{command}` for some occasions"));
+        }
+        if note.is_none() && self.mentions.say_it_writes(command) {
+            return Standing::Unfit(format!("the instructions say that `{command}` writes files"));
+        }
+        if !scope.paths.is_empty() && !must_pass && checks::only_builds(command) {
+            return Standing::Unsure(format!("`{command}` may be there to regenerate files, not to check them"));
         }
         let paths = scope.paths.iter().chain(area.iter().filter(|_| scope.paths.is_empty()));
         let paths: Vec<String> = match paths.map(|path| self.evidence.glob(path).ok_or(path)).collect() {
@@ -236,7 +245,7 @@ impl<'a> Planner<'a> {
             self.mentions.all.iter().filter(|mention| is_it(&mention.command, &mention.command)).collect();
         let mut plain: Vec<&str> = (named.iter().filter(|mention| mention.is_used && !mention.is_conditional))
             .map(|mention| mention.command.as_str())
-            .filter(|command| musts::is_check(command))
+            .filter(|command| checks::is_check(command))
             .collect();
         plain.sort_by_key(|command| command.len());
         let is_drafted = |command: &&str| drafted.is_some_and(|run| steps(run) == steps(command));

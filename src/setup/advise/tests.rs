@@ -158,7 +158,7 @@ fn a_checklist_makes_a_duty_of_each_item() {
             ("Never commit code that fails `make lint`.", "run = 'make lint'"),
             ("Run ruff and mypy before committing.", ""),
             ("Always run `bin/rubocop -a` before committing.", "run = 'bin/rubocop'"),
-            ("Always run `npm run format && cargo fmt` before committing.", ""),
+            ("Always run `npm run format && cargo fmt` before committing.", "run = 'cargo fmt --check'"),
             ("You can run `make test` before committing.", ""),
             ("CI runs `make test` before merging.", ""),
         ],

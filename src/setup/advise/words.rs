@@ -16,7 +16,8 @@ const PROGRAMS: &str = "git gh npm npx pnpm yarn bun bunx deno node pip pip3 pip
     ruff mypy pyright black tox nox cargo go gofmt golangci-lint make just mise task mvn gradle tsc eslint biome prettier \
     vitest jest docker docker-compose kubectl helm terraform rm sudo chmod pkill killall dotnet composer php bundle rake rails \
     rspec rubocop mix swift flutter dart prisma drizzle-kit supabase vercel wrangler firebase alembic turbo nx bash sh \
-    pre-commit shellcheck mage forge prek flake8 swiftlint xcodebuild zig bazel hatch pdm poe pixi vp phpstan";
+    pre-commit shellcheck mage forge prek flake8 swiftlint xcodebuild zig bazel hatch pdm poe pixi vp phpstan \
+    isort pylint basedpyright staticcheck govulncheck oxlint oxfmt stylelint changeset";
 /// Words that end an unquoted command.
 const PROSE: &str = "before after and or to when if unless first in on at for with without from so as because instead hooks hook checks scripts \
     directly manually ever locally then yourself here that which is are must should will the a an it commands command \
@@ -37,6 +38,12 @@ impl Token {
     /// Whether it ends a clause.
     pub fn is_break(&self) -> bool {
         is_one_of(&self.word, "; : — ( ) ! .")
+    }
+
+    /// The glob for the files that end so, if it is an ending such as `.snap`.
+    pub fn ending(&self) -> Option<String> {
+        let is_ending = self.text.starts_with('.') && !self.text.starts_with(".env") && !self.text.contains(['/', '*']);
+        (is_ending && has_extension(&self.text)).then(|| format!("*{}", self.text))
     }
 
     /// The path or glob that it spells, judged by its form.

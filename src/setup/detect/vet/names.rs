@@ -7,7 +7,7 @@ use crate::setup::detect::survey::{file_name, is_one_of};
 const MEANINGS: [(&str, Hazard); 3] = [
     (
         "fix autofix autocorrect write apply dump bless update generate gen codegen regen regenerate sync tidy precommit \
-         rector phpcbf",
+         extract inject bump rector phpcbf",
         Hazard::Rewrites,
     ),
     ("dev serve start watch preview up e2e docker podman playwright cypress", Hazard::Serves),

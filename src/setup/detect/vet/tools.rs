@@ -24,12 +24,12 @@ const FLAGS: [(&str, Hazard); 3] = [
 /// Tools that still check when the flags above are taken out.
 const CHECK_WITHOUT_FLAGS: &str = "eslint eslint_d oxlint stylelint tslint xo standard ts-standard biome next ng markdownlint \
     markdownlint-cli2 ruff flake8 pylint golangci-lint prettier jest vitest mocha ava tap tsc vue-tsc node bun pytest \
-    playwright react-scripts rubocop";
+    playwright react-scripts rubocop erb_lint erblint";
 
 /// A tool, or a tool and its verb, with short flags of its own that are a hazard.
 const SHORT_FLAGS: [(&str, &str, Hazard); 6] = [
     ("jest vitest ava playwright bun react-scripts", "-u", Hazard::Rewrites),
-    ("rubocop", "-a -A -x", Hazard::Rewrites),
+    ("rubocop erb_lint erblint haml-lint", "-a -A -x", Hazard::Rewrites),
     ("biome", "--unsafe", Hazard::Rewrites),
     ("prettier gofmt gofumpt goimports shfmt", "-w", Hazard::Rewrites),
     ("sed perl clang-format autopep8 yapf", "-i -pi -i.bak", Hazard::Rewrites),

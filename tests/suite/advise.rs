@@ -153,3 +153,59 @@ fn the_line_that_runs_the_checks_is_offered_until_it_is_there() {
     project.write("AGENTS.md", "Run `donegate check` before you finish, and fix what it reports.\n");
     assert!(!project.run("advise").exits(0, "nothing to add").stdout.contains("Add this line"));
 }
+
+/// What `--apply` writes for `rule` among these files, on one line, and what it prints.
+fn applied(files: &[(&str, &str)], rule: &str) -> (String, String) {
+    let project = Project::with(&[files, &[("CLAUDE.md", rule), ("donegate.toml", "")]].concat());
+    let ran = project.run("advise --apply");
+    ran.exits(0, "Read CLAUDE.md");
+    (project.read("donegate.toml").split_whitespace().collect::<Vec<_>>().join(" "), ran.stdout)
+}
+
+#[test]
+fn a_task_that_rewrites_files_is_seen_behind_its_runner() {
+    let mise =
+        "[tasks.tidy]\nrun = 'cargo fmt'\n[tasks.lint]\nrun = 'cargo clippy'\n[tasks.ci]\ndepends = ['tidy', 'lint']";
+    let task = "tasks:\n  ci:\n    cmds:\n      - task: tidy\n  tidy: gofmt -w .\n  lint: go vet ./...\n";
+    let pixi = "[feature.qa.tasks]\nci = 'ruff format'\nlint = 'ruff check'";
+    for (runner, file) in
+        [("mise run", ("mise.toml", mise)), ("task", ("Taskfile.yml", task)), ("pixi run", ("pixi.toml", pixi))]
+    {
+        let rules = format!("- Always run `{runner} ci`.\n- Always run `{runner} lint`.\n");
+        let (config, output) = applied(&[file], &rules);
+        assert_eq!(config, format!("[check.lint] run = \"{runner} lint\""));
+        assert!(output.contains(&format!("`{runner} ci` rewrites files")), "{output}");
+    }
+}
+
+#[test]
+fn a_script_gives_way_to_its_checking_twin_and_not_to_a_copy_of_its_steps() {
+    let scripts = json!({"scripts": {
+        "format": "prettier --write .", "format:check": "prettier --check .",
+        "test": "vitest", "once": "vitest run",
+        "verify": "tsc && eslint --fix .", "fix": "tidy --write",
+    }});
+    for (command, expected) in [
+        ("pnpm format", "[check.format] run = \"pnpm run format:check\""),
+        ("pnpm test", "[check.test] run = \"pnpm run once\""),
+        ("pnpm once && pnpm fix", "[check.verify] run = \"pnpm once\""),
+        ("pnpm verify", ""),
+    ] {
+        let rule = format!("Run `{command}` before you push.");
+        assert_eq!(applied(&[("package.json", &scripts.to_string())], &rule).0, expected);
+    }
+}
+
+#[test]
+fn a_command_that_another_sentence_reserves_is_no_check() {
+    let rules = "Run `make test` before you push.\n\n`make test` is slow, so use it only for parser work.\n";
+    let (config, output) = applied(&[("Makefile", "test:\n\t./run\n")], rules);
+    assert!(config.is_empty() && output.contains("for some occasions"), "{output}");
+}
+
+#[test]
+fn a_build_whose_output_git_keeps_is_no_check() {
+    let files = [("package.json", r#"{"scripts": {"build": "tsc"}}"#), ("dist/index.js", "")];
+    let (config, output) = applied(&files, "Run `npm run build` before you push.");
+    assert!(config.is_empty() && output.contains("git keeps in `dist/`"), "{output}");
+}

@@ -10,7 +10,7 @@ const CHECKING: &str = "test tests lint check checks verify validate typecheck t
 const NOT_CHECKING: &str = "install deploy dev start serve watch publish release e2e docker update generate gen debug ui git gh \
     migrate seed reset push sync add";
 /// They stand for a name that the reader is to fill in.
-const SAMPLES: &str = "foo bar my your name x xx vx xyz";
+const SAMPLES: &str = "foo bar my your name package something x xx vx xyz";
 /// These check something with no arguments. Any other program alone is just the name of a tool.
 const STAND_ALONE: &str =
     "make just task pytest pyright basedpyright flake8 tox nox tsc jest vitest oxlint rspec rubocop swiftlint";
@@ -46,8 +46,11 @@ pub fn could_check(command: &str) -> bool {
         command.contains(['<', '[', '{', '…', '$']) || command.contains("path/to") || command.contains(" ...");
     let mut operands = command.split([' ', '=']).filter(|word| !word.starts_with('-')).map(str::to_lowercase);
     let is_sample = operands.any(|word| has_word(&word, SAMPLES) || word.contains("file."));
+    let picks_tests = command.contains("::")
+        || ([" -run ", " -k "].iter().any(|flag| command.contains(flag)) && !command.contains("not "));
     let is_complete = !has_placeholder
         && !is_sample
+        && !picks_tests
         && (command.contains([' ', '/']) || is_one_of(command, STAND_ALONE))
         && !command.ends_with([':', '*']);
     // A flag such as `--fix` can be taken out.

@@ -3,8 +3,11 @@
 use super::files::File;
 use super::mentions::Mentions;
 use super::words::{self, Sentence};
-use super::{Demand, doubts, generators, musts, nevers};
+use super::{Demand, doubts, generators, musts, nevers, prohibitions};
 use crate::setup::detect::Survey;
+
+/// Under "Do's and don'ts", an item may be either.
+const BOTH_SIDES: &str = "do's|dos|do and|always and";
 
 /// A sentence that states a rule.
 pub struct Statement {
@@ -80,8 +83,8 @@ impl Context<'_> {
             return Some((text, demands));
         }
         // An item may only complete a rule that starts in its title.
-        let lead = self.lead.as_ref().filter(|_| index == 0)?;
-        let wholes = lead.continued_by(sentence).into_iter().chain(nevers::listed_under(&self.titles, sentence));
+        let lead = self.lead.as_ref().filter(|lead| index == 0 && !lead.has(BOTH_SIDES))?;
+        let wholes = lead.continued_by(sentence).into_iter().chain(prohibitions::listed_under(&self.titles, sentence));
         wholes.map(|whole| (whole.text.clone(), self.forbidden(&whole, index))).find(|(_, demands)| !demands.is_empty())
     }
 

@@ -2,9 +2,9 @@
 
 use super::files::File;
 use super::managers::PACKAGE_MANAGERS;
-use super::moments::{has_outside_moments, names_occasion, names_task};
-use super::words::{self, Cursor, Sentence, has_word};
-use super::{Demand, musts};
+use super::moments::{AREAS, has_outside_moments, names_occasion, names_task};
+use super::words::{self, Cursor, Sentence, Token, has_word};
+use super::{Demand, checks, musts};
 use crate::setup::detect::is_one_of;
 
 const EXCEPTIONS: &str = "unless|except|only if|only when|not needed|explicitly|user asks|is fine|are fine|is ok|is allowed|\
@@ -12,9 +12,11 @@ const EXCEPTIONS: &str = "unless|except|only if|only when|not needed|explicitly|
     suffices|is sufficient|i ask|i say|i tell|when asked|if asked|when told|if told|instructed|requested|wait for|confirmation";
 /// Under them, "never use" is about the text that the agent writes, not about what it runs.
 const WRITINGS: &str = "dockerfile|dockerfiles|shell scripts|bash scripts|scripting|github actions|ci/cd|documentation";
-/// A package manager writes their dependencies, and nothing else in them.
+/// A rule against editing one is mostly about its version or its dependencies.
 const MANIFESTS: &str = "package.json pyproject.toml Cargo.toml composer.json";
 const PARTS_OF_FILES: &str = "field|fields|section|sections|block|blocks|existing|applied";
+const APPROVALS: &str = "good|correct|right|ok|fine|safe|allowed|instead|use this|use instead|do this|prefer";
+const USES_OF_A_BUILD: &str = "restart|reload|to see|refresh|take effect|pick up|to update";
 const BRANCHES: &str = "main|master|shared|protected|published|pushed";
 
 /// Why `demands`, read from the first of `sentences`, which follow `before` in the passage `at`, may not hold for all work.
@@ -41,6 +43,7 @@ pub fn of(
         (sentence.has("bare|raw|plain") && !is_one_of(ban, PACKAGE_MANAGERS))
             || (ban.contains(' ') && is_afterthought(opening))
             || (!sentence.has("run") && titles.last().is_some_and(|title| title.has(WRITINGS)))
+            || is_approved(sentence)
             // A test runner is needed for single tests too.
             || (has_word(ban, "test pytest vitest jest rspec")
                 && sentences.iter().any(|sentence| sentence.has("full|whole|entire|all tests|single|specific|filter|targeted")))
@@ -53,15 +56,12 @@ pub fn of(
         let mut all = file.document.passages.iter().flat_map(|passage| words::sentences(&passage.text));
         all.any(|sentence| sentence.has(verb) && makes_exception(&sentence))
     };
-    let is_in_part = |demand: &Demand| match demand {
-        Demand::NoEdit { path, .. } => {
-            sentence.has(PARTS_OF_FILES)
-                || (is_one_of(path, MANIFESTS)
-                    && (sentence.has("directly|manually|by hand|hand-edit")
-                        || titles.iter().any(|title| title.has("dependencies"))))
-        }
-        _ => false,
+    let is_in_part = |demand: &Demand| matches!(demand, Demand::NoEdit { path, .. } if sentence.has(PARTS_OF_FILES) || is_one_of(path, MANIFESTS));
+    let is_read_otherwise = |demand: &Demand| {
+        matches!(demand, Demand::NoRead(_))
+            && (opening.has(AREAS) || opening.has("code|tests") || sentences.iter().any(|it| it.has("grep|import")))
     };
+    let is_for_output = |demand: &Demand| matches!(demand, Demand::Run { command, .. } if checks::only_builds(command) && sentence.has(USES_OF_A_BUILD));
     if name.iter().chain(titles).any(|title| names_occasion(title.at(0)) && !musts::is_gate(title))
         || (!runs && names_occasion(opening))
         || (runs && titles.iter().any(|title| names_task(title.at(0)) && !musts::is_gate(title)))
@@ -79,6 +79,10 @@ pub fn of(
         Some("it may hold for one branch only")
     } else if demands.iter().any(is_in_part) {
         Some("it may be about a part of the files only")
+    } else if demands.iter().any(is_read_otherwise) {
+        Some("it may forbid only one way to read the files")
+    } else if demands.iter().any(is_for_output) {
+        Some("the build may be there for its output, not as a check")
     } else if bans.iter().any(is_narrowed) {
         Some("it may forbid only one use of the command")
     } else {
@@ -88,6 +92,12 @@ pub fn of(
 
 fn makes_exception(sentence: &Sentence) -> bool {
     has_outside_moments(sentence.at(0), EXCEPTIONS) && !sentence.has("never skip|not skip|don't skip")
+}
+
+/// In a block of what not to run, a comment may mark the line to run in its place.
+fn is_approved(line: &Sentence) -> bool {
+    let approves = |clause: &[Token]| clause.len() < 4 && Cursor { rest: clause }.take(APPROVALS);
+    line.text.contains(['✅', '✓']) || line.tokens.split(Token::is_break).any(approves)
 }
 
 /// Whether it opens with a condition, which may last into the next sentence.

@@ -98,11 +98,6 @@ impl<'a> Evidence<'a> {
         self.survey.read("", ".gitignore").lines().any(|line| name(line) == name(path))
     }
 
-    /// The guard resolves links, so protecting one would protect its target too.
-    pub fn is_link(self, path: &str) -> bool {
-        self.survey.root.join(path.trim_matches('/')).is_symlink()
-    }
-
     /// A lock file of this package manager that some project here has.
     pub fn lock_file_of(self, manager: &str) -> Option<String> {
         let mut names = LOCK_FILES.iter().filter(|(_, program)| *program == manager).map(|(name, _)| *name);

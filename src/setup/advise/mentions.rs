@@ -8,7 +8,8 @@ const REFUSALS: &str =
     "never run|do not run|don't run|avoid running|never use|do not use|don't use|avoid|no need to run";
 /// They keep a command for some occasions.
 const RESERVATIONS: &str = "only when|only if|only for|only before|only after|only on|only in|only with|only run|run only|only use|\
-    only needed|only required|unless|reserve|reserved|sparingly|optional|rarely|ci only|ci-only|on request|when asked|if asked";
+    only needed|only required|unless|reserve|reserved|sparingly|optional|rarely|ci only|ci-only|on request|when asked|if asked|\
+    is broken|currently fails|not configured";
 const WRITING: &str = "auto-fix|auto-fixes|autofix|autofixes|auto-correct|auto-corrects|autocorrect|auto-format|auto-formats|\
     regenerate|regenerates|rewrites|in place|in-place";
 

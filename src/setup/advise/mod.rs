@@ -19,6 +19,7 @@ mod moments;
 mod musts;
 mod nevers;
 mod planner;
+mod prohibitions;
 mod words;
 
 use std::path::Path;

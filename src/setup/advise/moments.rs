@@ -14,8 +14,7 @@ const APPROACH: &str = "you|we|are|you're|a|an|any|every|each|the|your|open|open
     implementation|session|over|to the user|to main|into main|to github|to remote|to the remote|do|can be|be|being|them|new";
 const CHANGING: &str = "making|you make|you|any|every|each|all|code|a|your|source|of|set|series|the|implementing|completing|\
     finishing|writing|editing|modifying|changing|touching|updating|edit|modify|change|touch";
-const CHANGES: &str =
-    "changes|change|edits|edit|modifications|modification|implementation|task|tasks|files|file|anything|code";
+const CHANGES: &str = "changes|change|edits|edit|modifications|modification|implementation|task|tasks|files|file|anything|code|source|turn";
 /// Phrases that tie a rule to every piece of work.
 const ALL_WORK: &str = "finish by|end every task|end each task|finish every task|every change|all changes|\
     every pr|all prs|every commit|all commits|each commit|when making changes|when committing|definition of done|quality gate|quality gates|required checks|\
@@ -29,7 +28,7 @@ const LANGUAGES: [(&str, &str); 5] = [
     ("rust", "*.rs"),
     ("go", "*.go"),
     ("ruby", "*.rb"),
-    ("javascript|typescript", "*.{js,jsx,mjs,cjs,ts,tsx}"),
+    ("javascript|typescript|javascript/typescript|js/ts", "*.{js,jsx,mjs,cjs,ts,tsx}"),
 ];
 /// Parts of a project that often have a folder of the same name.
 pub const AREAS: &str = "frontend|backend|server|client|web|mobile|api|ui|ios|android|desktop|docs|contracts|infra";
@@ -170,7 +169,8 @@ impl Scope {
         let paths = place.list(|cursor| cursor.next_if(|token| token.ending().or(token.path().map(String::from))));
         place.skip("file|files");
         let names_change = said.has(CHANGES) || (said.has("editing|modifying|changing|touching") && !paths.is_empty());
-        *cursor = if paths.is_empty() { *cursor } else { place };
+        let names_part = paths.is_empty() && { *cursor }.take("to|in") && self.take_part(&mut place);
+        *cursor = if paths.is_empty() && !names_part { *cursor } else { place };
         self.paths.extend(paths);
         // "For Python code" says how to check it, and not that it must be done.
         names_change && (is_after || (said.has("any|every|each|all") && said.has("change|changes|edit|edits")))

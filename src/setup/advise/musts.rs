@@ -24,7 +24,7 @@ const NEUTRAL: &str = ",|/|+|&|important|critical|mandatory|required|non-negotia
     manually|successfully|error|errors|warning|warnings|issues|failures|violations|no new|zero|if any|at minimum|\
     at least|everything|format|formatter|formatting|formatted|type|types|typescript|eslint|static analysis|gate|gates|fix|features|contributions|check for|project's|directory|workspace|\
     no exceptions|every time|each time|without exception|changes|change|task|work|your|every|each|pr|prs|with no|two|three|four|five|six|have|report|produce|stay|\
-    remain|once|final|yourself|contributors|agent|everyone|plus|is required|as well as";
+    remain|once|final|yourself|contributors|agent|everyone|plus|is required|as well as|make your change|make your changes";
 const NO_FAULTS: &str = "no type|no typescript|no lint|no linting|no eslint|no warnings|no failures|no build";
 /// What follows them in a clause gives a reason.
 const REASONS: &str = "to verify|to ensure|to check|to catch|to make sure|to confirm|to validate|to avoid|to keep|to fix|to auto-fix|to prevent|to detect|\
@@ -34,7 +34,8 @@ const OTHER_WORK: &str = "attach|include|document|mention|describe|explain|paste
 /// In a remark, they may make the rule one of several choices, or of some work only.
 const HEDGES: &str = "if|when|whenever|where|unless|except|only|optional|optionally|before|after|or|relevant|affected|\
     applicable|needed|specific|single|individual|individually|alternatively|instead|prefer|recommended|ideally|changed|\
-    touched|modified|touching|slow|requires|e.g|example|wrong|bad|currently|known|pre-existing|ignore";
+    touched|modified|touching|slow|requires|e.g|example|wrong|bad|currently|known|pre-existing|ignore|\
+    appropriate|narrowest|matching|advisory|non-blocking|not blocking|broken|heavy|expensive|nightly|releases|don't run|do not run";
 const LABEL_HEDGES: &str = "for|in|from|on|change|changes|new|never|not|don't|no|avoid|skip";
 /// They say whose job it is, where, or how likely, and so are no description of a command.
 const NOT_DESCRIBING: &str = "can|may|might|could|will|would|runs|ci|hook|hooks|automatically|ask|user|but|as|at|against|by|per|\
@@ -320,6 +321,7 @@ fn is_hedge(remark: Cursor) -> bool {
     let names_place =
         remark.rest.windows(2).any(|pair| is_one_of(&pair[0].word, "from in inside") && pair[1].path().is_some());
     remark.has(HEDGES)
+        || remark.has("changes|needs|above")
         || names_place
         || remark.rest.iter().any(|token| !token.word.is_ascii() && token.word.chars().all(char::is_alphabetic))
 }

@@ -1,14 +1,14 @@
 //! Sentences that forbid editing a file, reading one, or running a command.
 
 use super::planner::LOCK_FILES;
-use super::words::{self, ANY_OCCASION, Cursor, Sentence, Token};
+use super::words::{ANY_OCCASION, Cursor, Sentence, Token};
 use super::{Demand, bans, checks, managers, musts};
 use crate::setup::detect::{Survey, is_one_of};
 
 const SUBJECTS: &str = "you|agents|the agent|claude|please|important|critical|files to|files you|what|things to|we";
-const NEGATIONS: &str = "never|do not|don't|dont|must not|must never|should never|should not|shouldn't|may not|shall not|not to|don'ts|forbidden :";
-const ADVERBS: &str = "ever|, ever|manually|directly|hand|try to|attempt to";
-const EDITS: &str = "edit|modify|change|touch|alter|hand-edit|hand-modify|write to|write in|write into|update|overwrite|make changes to|\
+pub const NEGATIONS: &str = "never|do not|don't|dont|must not|must never|should never|should not|shouldn't|may not|shall not|not to|don'ts|forbidden :";
+pub const ADVERBS: &str = "ever|, ever|manually|directly|hand|try to|attempt to";
+pub const EDITS: &str = "edit|modify|change|touch|alter|hand-edit|hand-modify|write to|write in|write into|update|overwrite|make changes to|\
     make edits to|make manual changes to|make manual edits to|make direct changes to|make any changes to";
 const READS: &str = "read|open|cat|access|view|look at|inspect";
 /// They may share a list of verbs with the above, and add nothing that can be enforced.
@@ -23,16 +23,11 @@ const TRAILERS: &str = "file|files|directory|directories|folder|folders|dir|dire
 /// What may follow a rule without narrowing it.
 const REASONS: &str = "because|since|as it|as they|as this|as these|as that|, it|, it's|, they|, they're|, use|, run|, edit|, always|, ever|, even|, only|and always|, and always|, which|, as|, never|\
     , and never|and never|, and do not|, and don't";
+/// They tie a rule to a place, a purpose or a time.
+const PLACES: &str = "in|on|at|for|with|to|from|against|before|after|inside";
 /// Signs that some tool writes the files.
 const GENERATED: [&str; 8] =
     ["generat", "manually", "by hand", "hand-edit", "overwritten", "rebuilt", "artifact", "managed by"];
-/// In a title, they forbid each item below.
-const PROHIBITIONS: &str = "forbidden|prohibited|banned|never|do not|don't|don'ts|not to do|must not|not allowed";
-/// In a title, they say that the paths below are not to be edited.
-const FROZEN: &str =
-    "never be edited|never be modified|not be edited|not be modified|off-limits|off limits|do-not-touch";
-const TITLE_WORDS: &str = ":|(|)|—|!|.|,|/|the|following|these|this|are|is|strictly|absolutely|hard|critical|important|what|\
-    things|to|you|claude|agents|must|should|do|ever|git|shell|destructive|commands|operations|actions|practices|rules|list";
 
 /// `before` and `after` are the other sentences of its passage.
 pub fn read(survey: &Survey, sentence: &Sentence, before: &[Sentence], after: &[Sentence]) -> Vec<Demand> {
@@ -71,49 +66,6 @@ pub fn read(survey: &Survey, sentence: &Sentence, before: &[Sentence], after: &[
     demands.extend(reader.passive(sentence.at(0)).unwrap_or_default());
     demands.extend(rejected.filter(|demand| !demands.contains(demand)).collect::<Vec<_>>());
     demands
-}
-
-/// The rule that `item` makes in a list under a title such as "Forbidden operations".
-pub fn listed_under(titles: &[Sentence], item: &Sentence) -> Option<Sentence> {
-    let forbids = |title: &&Sentence| {
-        let mut cursor = title.at(0);
-        while cursor.take(PROHIBITIONS) || cursor.take(TITLE_WORDS) {}
-        cursor.rest.is_empty() && title.has(PROHIBITIONS)
-    };
-    // A line between the title and its list may explain it, but not offer what to do instead.
-    let explains =
-        |lead: &Sentence| lead.has("these|following") && !lead.has("use|instead|safe|allowed") && !lead.has_condition();
-    let describes = |lead: &Sentence| {
-        !lead.has("use|instead|edit|source|sources|run|safe|allowed|from")
-            && !lead.has_condition()
-            && lead.text.ends_with(':')
-    };
-    let (title, rule) = match titles {
-        [.., title] if forbids(&title) => (title, "never"),
-        [.., title] if freezes(title) => (title, "never edit"),
-        [.., title, lead] if describes(lead) && freezes(title) => (title, "never edit"),
-        [.., title, lead] if explains(lead) && forbids(&title) => (title, "never"),
-        _ => return None,
-    };
-    let tokens = words::sentences(rule).pop()?.continued_by(item)?.tokens;
-    Some(Sentence { text: format!("{} {}", title.text, item.text), tokens })
-}
-
-/// Whether `title` says that the files below it are not to be edited, as "Generated files (do not edit)" does.
-fn freezes(title: &Sentence) -> bool {
-    let forbids_edits = |at: usize| {
-        let mut cursor = title.at(at);
-        let is_negated = cursor.take(NEGATIONS);
-        cursor.skip(ADVERBS);
-        let edits = cursor.take(EDITS);
-        while cursor.take(FILLERS) || cursor.take("them|below") {}
-        is_negated && edits && cursor.at_clause_end()
-    };
-    let points_on = !title.text.ends_with('.') || title.has("these|following|below");
-    (title.has(FROZEN) || (points_on && (0..title.tokens.len()).any(forbids_edits)))
-        && !title.has_condition()
-        && !title.has("instead|source|sources")
-        && title.tokens.iter().all(|token| token.path().is_none())
 }
 
 /// In "Never edit `a`: it is overwritten when you build", the condition belongs to the reason.
@@ -197,7 +149,13 @@ impl Reader<'_> {
         } else if is_order {
             (cursor.take("alone|untouched|as read-only|as off-limits"), false)
         } else {
-            (cursor.take("is|are") && cursor.take("off-limits|off limits|read-only"), false)
+            // A script that is "read-only" is one that changes nothing.
+            let are_folders = paths.iter().all(|path| path.ends_with(['/', '*']));
+            (
+                cursor.take("is|are")
+                    && (cursor.take("off-limits|off limits") || (are_folders && cursor.take("read-only"))),
+                false,
+            )
         };
         ends(cursor).then(|| self.on_paths(&paths, edits, reads))
     }
@@ -313,13 +271,17 @@ impl Reader<'_> {
 pub fn ends(mut cursor: Cursor) -> bool {
     cursor.skip(TRAILERS);
     cursor.skip(ANY_OCCASION);
+    let mut aside = cursor;
+    if (aside.take("(") && aside.take(PLACES)) || aside.take(", as a rule") {
+        return false;
+    }
     let lists_more = matches!(cursor.rest, [comma, next, ..] if comma.word == "," && next.is_code);
     if lists_more || cursor.take("or|, or") {
         // More is forbidden than can be named. The rule stands, unless a place or an occasion follows.
         let clause = cursor.rest.split(Token::is_break).next().unwrap_or_default();
         let narrows = |at: usize| {
             let mut next = Cursor { rest: &clause[at..] };
-            next.take("in|on|at|for|with|to|from|against|before|after|inside") && !next.take("it|them")
+            (next.take(PLACES) && !next.take("it|them")) || next.take("repeatedly|unnecessarily|needlessly|unrelated")
         };
         // These open a second ban, and what follows is part of that.
         return cursor.take("attempt to|try to|otherwise|any other|anything else|similar|equivalent")

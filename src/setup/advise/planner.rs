@@ -16,7 +16,7 @@ use crate::packages::folders;
 use crate::setup::detect::{self, Draft, Survey, is_one_of};
 
 /// Programs whose next word says what is checked.
-const LAUNCHERS: &str = "npm pnpm yarn bun make just mise task rake cargo go ./gradlew ./mvnw mage composer dotnet swift flutter dart mix bash sh";
+const LAUNCHERS: &str = "npm pnpm yarn bun make just mise task pixi poe rake cargo go ./gradlew ./mvnw mage composer dotnet swift flutter dart mix bash sh";
 /// Lock files, and the programs that rightly rewrite them.
 pub const LOCK_FILES: [(&str, &str); 10] = [
     ("package-lock.json", "npm"),
@@ -94,7 +94,6 @@ impl<'a> Planner<'a> {
                     "src" | "app" | "test" | "tests" => {
                         Some("it would freeze so much that it may hold for one kind of work only")
                     }
-                    _ if self.evidence.is_link(&path) => Some("it is a link, so its target would be frozen too"),
                     _ if !generators.is_empty() => None,
                     _ if path.contains("migrations") => Some("it would also stop a new migration from being added"),
                     _ => (is_generated && is_tracked).then_some("it names no command that may still write the files"),

@@ -210,6 +210,93 @@ fn a_ban_is_no_wider_than_its_sentence() {
 }
 
 #[test]
+fn a_title_that_only_looks_like_a_ban_forbids_nothing() {
+    assert_proposals(
+        &[],
+        &[
+            ("Dry-run helpers (never change files):\n- `tools/scan`", ""),
+            ("Helpers that do not touch files:\n- `tools/scan`", ""),
+            ("`tools/scan.py` is read-only.", ""),
+            ("## Do's and Don'ts\n- Use `pnpm`", ""),
+            ("Never run:\n```sh\ngit stash\n# Instead\ngit commit\n```", "no_run = ['git stash']"),
+            ("Upstream copies (do not edit):\n- `vendor/`", "no_edit = ['vendor/**']"),
+            ("## Files not to modify\n- `vendor/`", "no_edit = ['vendor/**']"),
+        ],
+    );
+}
+
+#[test]
+fn a_ban_has_many_wordings() {
+    assert_proposals(
+        &[],
+        &[
+            ("NEVER use `git push` or try to reach the remote.", "no_run = ['git push']"),
+            ("Do not pass --no-verify with git push", "no_run = ['git push --no-verify']"),
+            ("Never use `git commit --no-verify` to skip a slow hook.", "no_run = ['git commit --no-verify']"),
+            ("Do not use yarn/bun here.", "no_run = ['yarn', 'bun']"),
+            ("uv only (not pip/poetry)", "no_run = ['pip', 'poetry']"),
+            ("Never call `cargo` directly.", "no_run = ['cargo']"),
+            ("No `git rebase`.", "no_run = ['git rebase']"),
+            ("Do not start a server with `make serve`.", "no_run = ['make serve']"),
+            ("Never use `git stash`, `HEAD~` tricks", "no_run = ['git stash']"),
+            ("DO NOT update `NEWS.md`", "no_edit = ['NEWS.md']"),
+            ("No manual edits to `NEWS.md`.", "no_edit = ['NEWS.md']"),
+            ("Treat `vendor/` as read-only.", "no_edit = ['vendor/**']"),
+            ("Never edit `NEWS.md` or append to it.", "no_edit = ['NEWS.md']"),
+            (
+                "The stubs under `rpc/` are generated (`make rpc`). Never edit them.",
+                "no_edit = ['rpc/**']; 'make rpc' = ['rpc/**']",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_duty_has_many_wordings() {
+    for instructions in [
+        "`make lint` has to be green before you hand the work back.",
+        "Always verify with `make lint`.",
+        "Work is done only when `make lint` passes.",
+        "A change is complete when all of these pass:\n1. `make lint`",
+        "```sh\nmake lint\n```\nAll must pass before you push.",
+        "`make lint` covers every folder. Run before each push.",
+        "Run `make lint` at the end of each task.",
+        "Run `make lint` after each turn.",
+        "Do not push unless `make lint` passes.",
+        "Keep `make lint` clean.",
+        "Run `make lint` before you push; attach a picture if it helps.",
+        "Run `make lint` before you push, or CI will complain.",
+    ] {
+        assert_eq!(proposed(instructions), "run = 'make lint'", "{instructions}");
+    }
+}
+
+#[test]
+fn words_beside_a_rule_can_hold_it_back() {
+    for instructions in [
+        "Run `make test` before you push. Skip it for prose.",
+        "Before you push:\n- `make test` (parser changes)",
+        "Before you push, run the appropriate checks:\n- `make test`",
+        "Before you push:\n- `go test -run TestParse ./...`",
+        "Before you push:\n- `go test` (see above)",
+        "Before you push:\n- `make lint` - with auto-fix",
+        "Code must pass `golangci-lint`.",
+        "Run `make build` after editing `icons/`.",
+        "After any change, run `make build` and restart the app.",
+        "Never run `git push`. Wait for my word.",
+        "- Never run `git commit`.\n- Be brief.\n- Commit only when I say so.",
+        "Never use `git rebase` (on shared branches).",
+        "Use pnpm (not npm) in `web/`.",
+        "## Dockerfiles\n- Never use `sudo`.",
+        "Do not edit `package.json` by hand; use `pnpm add`.",
+        "Never read `dump.sql`; grep it.",
+        "Always run the linter or",
+    ] {
+        assert_eq!(proposed(instructions), "", "{instructions}");
+    }
+}
+
+#[test]
 fn the_repository_says_what_a_path_or_a_part_means() {
     let files = [
         (".gitignore", "/lib\n/index.js\n"),

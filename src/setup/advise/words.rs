@@ -148,7 +148,8 @@ impl Sentence {
     /// The sentence that a lead such as "Never edit:" makes with an item of its list.
     pub fn continued_by(&self, item: &Self) -> Option<Self> {
         let mut tokens = self.tokens.clone();
-        while tokens.pop_if(|token| token.is_break()).is_some() {}
+        // An aside in brackets is closed, and no item continues it.
+        while tokens.pop_if(|token| token.is_break() && token.word != ")").is_some() {}
         // A full stop ends a statement; it introduces only code.
         if self.text.ends_with('.') && !matches!(&item.tokens[..], [only] if only.is_code) {
             return None;

@@ -72,6 +72,9 @@ impl Vetter<'_> {
         let file = runner.files.split(' ').find(|name| self.survey.has(dir, name))?;
         let manifest = parse(file, &self.survey.read(dir, file));
         let mut tasks = manifest.pointer(runner.table).and_then(Value::as_object).cloned().unwrap_or_default();
+        // pixi also has a table of tasks for each feature.
+        let features = manifest["feature"].as_object().into_iter().flat_map(|features| features.values());
+        tasks.extend(features.filter_map(|feature| feature["tasks"].as_object().cloned()).flatten());
         if runner.program == "mise" {
             tasks.extend(self.file_tasks(dir));
         }

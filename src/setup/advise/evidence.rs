@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::planner::LOCK_FILES;
+use super::words::has_word;
 use crate::config::Globs;
 use crate::packages::{folders, node};
 use crate::setup::detect::{Survey, is_one_of};
@@ -86,6 +87,12 @@ impl<'a> Evidence<'a> {
             .or_else(|| self.only_parent_of(path).map(spelled))
             .or_else(|| is_meant_anyway().then(|| spelled("")))
             .filter(|glob| Globs::new([glob]).is_ok())
+    }
+
+    /// Whether `glob` is a plain name such as `index.ts` that several files share, of which the rule may mean only some.
+    pub fn is_ambiguous(self, glob: &str) -> bool {
+        let is_made_by_a_tool = has_word(glob, "gen generated pb pb2 d lock sum snap");
+        !glob.contains(['/', '*']) && !is_secret(glob) && !is_made_by_a_tool && self.count(glob) > 1
     }
 
     fn count(self, glob: &str) -> usize {

@@ -9,7 +9,7 @@ const REFUSALS: &str =
 /// They keep a command for some occasions.
 const RESERVATIONS: &str = "only when|only if|only for|only before|only after|only on|only in|only with|only run|run only|only use|\
     only needed|only required|unless|reserve|reserved|sparingly|optional|rarely|ci only|ci-only|on request|when asked|if asked|\
-    is broken|currently fails|not configured";
+    currently broken|currently fails|not configured";
 const WRITING: &str = "auto-fix|auto-fixes|autofix|autofixes|auto-correct|auto-corrects|autocorrect|auto-format|auto-formats|\
     regenerate|regenerates|rewrites|in place|in-place";
 

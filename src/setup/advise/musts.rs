@@ -35,7 +35,7 @@ const OTHER_WORK: &str = "attach|include|document|mention|describe|explain|paste
 const HEDGES: &str = "if|when|whenever|where|unless|except|only|optional|optionally|before|after|or|relevant|affected|\
     applicable|needed|specific|single|individual|individually|alternatively|instead|prefer|recommended|ideally|changed|\
     touched|modified|touching|slow|requires|e.g|example|wrong|bad|currently|known|pre-existing|ignore|\
-    appropriate|narrowest|matching|advisory|non-blocking|not blocking|broken|heavy|expensive|nightly|releases|don't run|do not run";
+    appropriate|narrowest|matching|advisory|non-blocking|not blocking|heavy|expensive|nightly|releases|don't run|do not run";
 const LABEL_HEDGES: &str = "for|in|from|on|change|changes|new|never|not|don't|no|avoid|skip";
 /// They say whose job it is, where, or how likely, and so are no description of a command.
 const NOT_DESCRIBING: &str = "can|may|might|could|will|would|runs|ci|hook|hooks|automatically|ask|user|but|as|at|against|by|per|\
@@ -321,7 +321,7 @@ fn is_hedge(remark: Cursor) -> bool {
     let names_place =
         remark.rest.windows(2).any(|pair| is_one_of(&pair[0].word, "from in inside") && pair[1].path().is_some());
     remark.has(HEDGES)
-        || remark.has("changes|needs|above")
+        || (remark.has("changes|needs|above|broken") && !remark.has("even|nothing"))
         || names_place
         || remark.rest.iter().any(|token| !token.word.is_ascii() && token.word.chars().all(char::is_alphabetic))
 }

@@ -156,6 +156,9 @@ impl<'a> Planner<'a> {
         if let Some(rule) = present.sources().find(|rule| *rule == glob).or(present.matching(&sample)) {
             return Standing::Enforced(format!("{key} `{rule}`"));
         }
+        if self.evidence.is_ambiguous(&glob) {
+            return Standing::Unsure(format!("several files are named `{glob}`"));
+        }
         let allowed =
             |command: &String| Measure::new(&["protect", "generators"], command, Setting::Entries(vec![glob.clone()]));
         self.once(format!("{key} {glob}"), |_| {

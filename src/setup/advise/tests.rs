@@ -264,6 +264,8 @@ fn a_duty_has_many_wordings() {
         "Run `make lint` after each turn.",
         "Do not push unless `make lint` passes.",
         "Keep `make lint` clean.",
+        "Run `make lint` before you push to make sure nothing is broken.",
+        "Run `make lint` before you push; yes, even for tiny changes.",
         "Run `make lint` before you push; attach a picture if it helps.",
         "Run `make lint` before you push, or CI will complain.",
     ] {
@@ -302,6 +304,7 @@ fn the_repository_says_what_a_path_or_a_part_means() {
         (".gitignore", "/lib\n/index.js\n"),
         ("src/lib/index.js", ""),
         ("src/parts/ui/button.js", ""),
+        ("apps/web/button.js", ""),
         ("apps/web/package.json", r#"{"scripts": {"lint": "eslint ."}}"#),
         ("gradlew", "eval \"$JAVA\""),
         ("yarn.lock", ""),
@@ -313,6 +316,7 @@ fn the_repository_says_what_a_path_or_a_part_means() {
         &[
             ("Never edit `lib/` or `index.js` by hand.", "no_edit = ['lib/**', '/index.js']"),
             ("Never edit lock files by hand.", "no_edit = ['yarn.lock']; yarn = ['yarn.lock']"),
+            ("Never edit `button.js`.", ""),
             ("Never edit `parts/ui/`.", "no_edit = ['src/parts/ui/**']"),
             (
                 "Run `npm run lint` before committing web changes.",

@@ -56,12 +56,6 @@ pub fn of(
         let mut all = file.document.passages.iter().flat_map(|passage| words::sentences(&passage.text));
         all.any(|sentence| sentence.has(verb) && makes_exception(&sentence))
     };
-    let is_in_part = |demand: &Demand| matches!(demand, Demand::NoEdit { path, .. } if sentence.has(PARTS_OF_FILES) || is_one_of(path, MANIFESTS));
-    let is_read_otherwise = |demand: &Demand| {
-        matches!(demand, Demand::NoRead(_))
-            && (opening.has(AREAS) || opening.has("code|tests") || sentences.iter().any(|it| it.has("grep|import")))
-    };
-    let is_for_output = |demand: &Demand| matches!(demand, Demand::Run { command, .. } if checks::only_builds(command) && sentence.has(USES_OF_A_BUILD));
     if name.iter().chain(titles).any(|title| names_occasion(title.at(0)) && !musts::is_gate(title))
         || (!runs && names_occasion(opening))
         || (runs && titles.iter().any(|title| names_task(title.at(0)) && !musts::is_gate(title)))
@@ -77,16 +71,27 @@ pub fn of(
         Some("it leaves a choice of commands")
     } else if names_branch && bans.contains(&"git push --force") {
         Some("it may hold for one branch only")
-    } else if demands.iter().any(is_in_part) {
-        Some("it may be about a part of the files only")
-    } else if demands.iter().any(is_read_otherwise) {
-        Some("it may forbid only one way to read the files")
-    } else if demands.iter().any(is_for_output) {
-        Some("the build may be there for its output, not as a check")
     } else if bans.iter().any(is_narrowed) {
         Some("it may forbid only one use of the command")
     } else {
-        None
+        demands.iter().find_map(|demand| about_subject(demand, sentences))
+    }
+}
+
+/// A doubt about what is meant by the path or command of `demand`, which was read from the first of `sentences`.
+fn about_subject(demand: &Demand, sentences: &[Sentence]) -> Option<&'static str> {
+    let sentence = &sentences[0];
+    match demand {
+        Demand::NoEdit { path, .. } => (sentence.has(PARTS_OF_FILES) || is_one_of(path, MANIFESTS))
+            .then_some("it may be about a part of the files only"),
+        Demand::NoRead(_) => {
+            let is_about_code = opening(sentence).has(AREAS) || opening(sentence).has("code|tests");
+            let names_other_way = sentences.iter().any(|sentence| sentence.has("grep|import"));
+            (is_about_code || names_other_way).then_some("it may forbid only one way to read the files")
+        }
+        Demand::Run { command, .. } => (checks::only_builds(command) && sentence.has(USES_OF_A_BUILD))
+            .then_some("the build may be there for its output, not as a check"),
+        _ => None,
     }
 }
 

@@ -1,9 +1,13 @@
 //! A passage's sentences, read in the light of its titles and its neighbours.
 
 use super::files::File;
+use super::mentions::Mentions;
 use super::words::{self, Sentence};
-use super::{Demand, doubts, musts, nevers};
+use super::{Demand, doubts, generators, musts, nevers, prohibitions};
 use crate::setup::detect::Survey;
+
+/// Under "Do's and don'ts", an item may be either.
+const BOTH_SIDES: &str = "do's|dos|do and|always and";
 
 /// A sentence that states a rule.
 pub struct Statement {
@@ -15,7 +19,7 @@ pub struct Statement {
 }
 
 /// The rules in the passage `at` of `file`.
-pub fn statements(survey: &Survey, file: &File, at: usize) -> Vec<Statement> {
+pub fn statements(survey: &Survey, mentions: &Mentions, file: &File, at: usize) -> Vec<Statement> {
     let passage = &file.document.passages[at];
     let context = Context {
         survey,
@@ -23,11 +27,20 @@ pub fn statements(survey: &Survey, file: &File, at: usize) -> Vec<Statement> {
         sentences: words::sentences(&passage.text),
         titles: passage.titles.iter().flat_map(|title| words::sentences(title)).collect(),
         lead: words::sentences(&passage.lead).pop(),
-        sequel: file.document.passages.get(at + 1).map(|next| on_regenerating(&next.text)).unwrap_or_default(),
+        sequel: (file.document.passages.get(at + 1).iter().map(|next| &next.text).chain([&passage.lead]))
+            .flat_map(|text| on_regenerating(text))
+            .collect(),
     };
     let statement = |(index, sentence): (usize, &Sentence)| match context.read(index) {
-        Some((text, demands)) => {
-            let doubt = doubts::of(file, at, &context.titles, &context.sentences[index..], &demands);
+        Some((text, mut demands)) => {
+            for demand in &mut demands {
+                if let Demand::NoEdit { path, generators, is_generated: true } = demand
+                    && generators.is_empty()
+                {
+                    *generators = generators::find(survey, mentions, (&file.path, at), path);
+                }
+            }
+            let doubt = doubts::of(file, at, &context.titles, context.sentences.split_at(index), &demands);
             Some(Statement { text, demands, doubt })
         }
         None => sentence.sounds_like_a_rule().then(|| Statement {
@@ -39,12 +52,13 @@ pub fn statements(survey: &Survey, file: &File, at: usize) -> Vec<Statement> {
     context.sentences.iter().enumerate().filter_map(statement).collect()
 }
 
-/// What `text` says on regenerating the files of the passage before it.
+/// What `text` says on regenerating the files of a passage beside it.
 fn on_regenerating(text: &str) -> Vec<Sentence> {
     let mut sentences = words::sentences(text);
     let names_others = sentences.iter().flat_map(|sentence| &sentence.tokens).any(|token| token.path().is_some());
-    sentences
-        .retain(|sentence| !names_others && sentence.has("regenerate|re-generate") && !sentence.has("unless|except"));
+    sentences.retain(|sentence| {
+        !names_others && sentence.has("regenerate|re-generate|regenerated") && !sentence.has("unless|except")
+    });
     sentences
 }
 
@@ -69,8 +83,8 @@ impl Context<'_> {
             return Some((text, demands));
         }
         // An item may only complete a rule that starts in its title.
-        let lead = self.lead.as_ref().filter(|_| index == 0)?;
-        let wholes = lead.continued_by(sentence).into_iter().chain(nevers::listed_under(&self.titles, sentence));
+        let lead = self.lead.as_ref().filter(|lead| index == 0 && !lead.has(BOTH_SIDES))?;
+        let wholes = lead.continued_by(sentence).into_iter().chain(prohibitions::listed_under(&self.titles, sentence));
         wholes.map(|whole| (whole.text.clone(), self.forbidden(&whole, index))).find(|(_, demands)| !demands.is_empty())
     }
 

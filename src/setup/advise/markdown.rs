@@ -1,11 +1,17 @@
 //! Markdown as passages of plain text, in which code stays between backticks.
 
+use std::ops::Range;
+
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use yaml_rust2::{Yaml, YamlLoader};
 
-use super::words::is_command;
+use super::words::{self, has_word, is_command};
 
 const SHELLS: [&str; 6] = ["", "bash", "sh", "shell", "zsh", "console"];
+const SUBJECT_COLUMNS: &str =
+    "file files path paths directory folder command commands check checks gate step tool never forbidden";
+/// A longer list is a reference of commands, whatever follows it.
+const LONGEST_CHECKLIST: usize = 6;
 
 #[derive(Default)]
 pub struct Document {
@@ -14,6 +20,8 @@ pub struct Document {
     pub imports: Vec<String>,
     /// The front matter's `paths`: the files that the rules are about. Empty for all.
     pub scope: Vec<String>,
+    /// The first word of each line in the blocks that are marked as shell.
+    pub programs: Vec<String>,
 }
 
 /// A paragraph, a heading, a list item, a table's row, or a line of a shell block.
@@ -35,6 +43,8 @@ struct Reader {
     last: String,
     leads: Vec<String>,
     headings: Vec<(HeadingLevel, String)>,
+    /// The passages of the latest list or block that is not inside another.
+    group: Range<usize>,
 }
 
 pub fn parse(source: &str) -> Document {
@@ -60,22 +70,25 @@ pub fn parse(source: &str) -> Document {
             Event::Start(tag @ Tag::MetadataBlock(_)) => reader.document.scope = scope(&content_up_to(tag.to_end())),
             Event::Start(Tag::Strikethrough) => _ = content_up_to(TagEnd::Strikethrough),
             Event::Start(Tag::CodeBlock(kind)) => {
-                reader.end_passage();
+                reader.open_group();
                 let code = content_up_to(TagEnd::CodeBlock);
                 if let CodeBlockKind::Fenced(language) = kind
                     && SHELLS.contains(&&*language.to_lowercase())
                 {
+                    let firsts = code.lines().filter_map(|line| line.trim_start_matches("$ ").split(' ').next());
+                    let is_program = |word: &&str| !language.is_empty() && word.starts_with(char::is_lowercase);
+                    reader.document.programs.extend(firsts.filter(is_program).map(String::from));
                     reader.shell_block(&code, line_of(range.start) + 1);
                 }
-                reader.last.clear();
+                reader.close_group();
             }
-            Event::Start(Tag::List(_)) => {
-                reader.end_passage();
+            Event::Start(Tag::List(_) | Tag::Table(_)) => {
+                reader.open_group();
                 reader.leads.push(std::mem::take(&mut reader.last));
             }
-            Event::End(TagEnd::List(_)) => {
+            Event::End(TagEnd::List(_) | TagEnd::Table) => {
                 reader.leads.pop();
-                reader.last.clear();
+                reader.close_group();
             }
             Event::End(TagEnd::Heading(level)) => {
                 // A top heading names the project, which says nothing of the sections below.
@@ -83,7 +96,16 @@ pub fn parse(source: &str) -> Document {
                 reader.end_passage();
                 reader.headings.push((level, reader.last.clone()));
             }
-            Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::TableRow | TagEnd::TableHead) => reader.end_passage(),
+            Event::End(TagEnd::TableHead) => {
+                // Rows continue what introduces their table only if they start with the thing itself.
+                let first = reader.text.split(" — ").next().unwrap_or_default().to_lowercase();
+                reader.end_passage();
+                if !has_word(&first, SUBJECT_COLUMNS) {
+                    reader.leads.pop();
+                    reader.leads.push(String::new());
+                }
+            }
+            Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::TableRow) => reader.end_passage(),
             Event::End(TagEnd::TableCell) => reader.text += " — ",
             // The parser takes the stars of a bare glob, and the underscores of `__generated__`, for emphasis.
             Event::Start(Tag::Emphasis | Tag::Strong) if is_part_of_path(source, range.start, range.end) => {
@@ -121,8 +143,26 @@ impl Reader {
         let prose = text.split('`').step_by(2).flat_map(str::split_whitespace);
         let imports = prose.filter_map(|word| word.trim_start_matches('(').strip_prefix('@'));
         self.document.imports.extend(imports.map(|path| path.trim_end_matches(['.', ',', ';', ':', ')']).to_owned()));
+        if self.group.end == self.document.passages.len() && self.group.len() <= LONGEST_CHECKLIST {
+            let items = &mut self.document.passages[self.group.clone()];
+            items.iter_mut().for_each(|item| item.titles.extend(verdict_on_list(&text)));
+        }
         self.last.clone_from(&text);
         self.push(self.line, text, self.leads.last().cloned().unwrap_or_default());
+    }
+
+    fn open_group(&mut self) {
+        self.end_passage();
+        if self.leads.is_empty() {
+            self.group = self.document.passages.len()..self.document.passages.len();
+        }
+    }
+
+    fn close_group(&mut self) {
+        self.last.clear();
+        if self.leads.is_empty() {
+            self.group.end = self.document.passages.len();
+        }
     }
 
     fn push(&mut self, line: usize, text: String, lead: String) {
@@ -158,6 +198,15 @@ impl Reader {
             }
         }
     }
+}
+
+/// The first sentence of `text`, if it is "All three must pass …" and so a title to the list above it.
+fn verdict_on_list(text: &str) -> Option<String> {
+    let first = words::sentences(text).into_iter().next()?;
+    let mut cursor = first.at(0);
+    let points_back = cursor.take("all|both|these|all of these|all of them|these checks|these commands");
+    cursor.skip("two|three|four|five|six");
+    (points_back && cursor.take("must pass|must all pass|must be green|must succeed")).then(|| first.text.clone())
 }
 
 fn is_part_of_path(source: &str, start: usize, end: usize) -> bool {

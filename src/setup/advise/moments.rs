@@ -4,30 +4,31 @@ use super::words::Cursor;
 
 const ENDINGS: &str = "commit|commits|committing|push|pushes|pushing|finish|finishing|done|complete|completed|completing|\
     completion|submit|submitting|submission|pr|prs|pull request|pull requests|merge|merges|merging|merged|stop|stopping|\
-    handoff|handing|ending|finished|finalizing|ready|finalize|wrapping up|review|commit/pr|commit/push|committing/pushing";
+    handoff|handing|ending|finished|finalizing|ready|finalize|wrapping up|review|commit/pr|commit/push|committing/pushing|\
+    hand|hand-off|handover|yield|yielding|concluding|conclude|ship|shipping|land|landing|end|wrap up|committed|submitted|\
+    returning control|return control|success|delivering|commits/prs";
 /// They lead up to an ending: "before you mark any task as done".
 const APPROACH: &str = "you|we|are|you're|a|an|any|every|each|the|your|open|opening|create|creating|raising|marking|\
     considering|considered|declaring|calling|claiming|reporting|requesting|report|declare|call|series|of|saying|say|consider|\
-    mark|task|tasks|work|turn|change|changes|code|as|it|is|or|/|up|off|back|making|git|anything|for review|feature";
+    mark|task|tasks|work|turn|change|changes|code|as|it|is|or|/|up|off|back|making|git|anything|for review|feature|\
+    implementation|session|over|to the user|to main|into main|to github|to remote|to the remote|do|can be|be|being|them|new";
 const CHANGING: &str = "making|you make|you|any|every|each|all|code|a|your|source|of|set|series|the|implementing|completing|\
     finishing|writing|editing|modifying|changing|touching|updating|edit|modify|change|touch";
-const CHANGES: &str =
-    "changes|change|edits|edit|modifications|modification|implementation|task|tasks|files|file|anything|code";
+const CHANGES: &str = "changes|change|edits|edit|modifications|modification|implementation|task|tasks|files|file|anything|code|source|turn";
 /// Phrases that tie a rule to every piece of work.
-const ALL_WORK: &str = "at the end of every task|at the end of each task|at the end of a task|every change|all changes|\
+const ALL_WORK: &str = "finish by|end every task|end each task|finish every task|every change|all changes|\
     every pr|all prs|every commit|all commits|each commit|when making changes|when committing|definition of done|quality gate|quality gates|required checks|\
     mandatory checks|pre-commit checklist|pre-commit checks|pre-commit requirements|pre-commit validation|\
     pre-commit verification|pre-push checklist|pre-push checks|pre-pr checklist|pr checklist|pull request checklist|\
-    commit checklist|completion checklist|pr requirements";
-const NOT_YET: &str = "never commit|never push|never finish|never merge|do not commit|do not push|do not finish|do not stop|\
-    don't commit|don't push|don't finish|don't stop|is not done|is not complete|are not done|isn't done|nothing is done|\
-    no task is done|no task is complete";
+    commit checklist|completion checklist|pr requirements|on every commit|when writing code|each pr|every task|any commit";
+const NOT_YET: &str = "never|do not|don't|must not|not|isn't|nothing is|no task is";
+const LONGEST_HEADING: usize = 7;
 const LANGUAGES: [(&str, &str); 5] = [
     ("python", "*.py"),
     ("rust", "*.rs"),
     ("go", "*.go"),
     ("ruby", "*.rb"),
-    ("javascript|typescript", "*.{js,jsx,mjs,cjs,ts,tsx}"),
+    ("javascript|typescript|javascript/typescript|js/ts", "*.{js,jsx,mjs,cjs,ts,tsx}"),
 ];
 /// Parts of a project that often have a folder of the same name.
 pub const AREAS: &str = "frontend|backend|server|client|web|mobile|api|ui|ios|android|desktop|docs|contracts|infra";
@@ -37,19 +38,66 @@ const OCCASIONS: &str = "if|when|during|while|before|after|unless|without|releas
     upgrading|migrating|refactoring|hotfix|subagent|subagents|orchestrator|reviewer|optional|phase|sprint|milestone|mode|\
     tdd|test-driven|pre-deployment|approval|ask first|recommended";
 
+/// What all work involves.
+const EVERYDAY: &str = "testing|linting|formatting|building|running|coding|contributing|committing|working|getting|checking|\
+    tooling|submitting|engineering|operating|verifying|validating|finishing|landing|typing|programming|standing|guiding";
+
 /// Whether the words name an occasion, other than one that comes with all work.
-pub fn names_occasion(mut words: Cursor) -> bool {
+pub fn names_occasion(words: Cursor) -> bool {
+    has_outside_moments(words, OCCASIONS)
+}
+
+/// Whether one of `phrases` is there, other than in a moment of all work such as "done only when".
+pub fn has_outside_moments(mut words: Cursor, phrases: &str) -> bool {
     while !words.rest.is_empty() {
         let (mut scope, mut ahead) = (Scope::default(), words);
         if scope.take_moment(&mut ahead) && scope.is_all_work() {
             words = ahead;
-        } else if words.take(OCCASIONS) {
+        } else if words.take(phrases) {
             return true;
         } else {
             words.rest = &words.rest[1..];
         }
     }
     false
+}
+
+/// Whether a heading names one job, as "Updating the schema" and "How to add a page" do.
+pub fn names_task(mut heading: Cursor) -> bool {
+    heading.skip("how to");
+    let mut rest = heading;
+    let has_gerund = rest.next_if(|token| token.word.ends_with("ing").then_some(())).is_some();
+    let is_job = has_gerund || rest.take("add|create|new|update|upgrade|bump|sync|port|fix");
+    let has_object =
+        !rest.at_clause_end() && !rest.has("changes|code|checks|work|pr|prs|requests|tests|rules|guidelines");
+    is_job && has_object && !heading.take(EVERYDAY)
+}
+
+/// Moves past "marking the task as done", if it gets to the end of a piece of work.
+fn take_ending(cursor: &mut Cursor) -> bool {
+    let (mut ahead, mut ends_work) = (*cursor, false);
+    loop {
+        let mut next = ahead;
+        next.skip(if ends_work { ",|and" } else { "or" });
+        if next.take(ENDINGS) {
+            (ahead, ends_work) = (next, true);
+        } else if !ahead.take(APPROACH) {
+            break;
+        }
+    }
+    *cursor = if ends_work { ahead } else { *cursor };
+    ends_work
+}
+
+/// Moves past "a task is complete only when".
+fn take_definition(cursor: &mut Cursor) -> bool {
+    let mut ahead = *cursor;
+    ahead.skip("a|the|your|every");
+    let has_subject = ahead.take("task|change|work|pr|changes|tasks") && ahead.take("is|are");
+    ahead.skip("only|considered");
+    let is_done = ahead.take("done|complete|finished|ready");
+    ahead.skip("only");
+    (has_subject && is_done && ahead.take("when|after|once|if")).then(|| *cursor = ahead).is_some()
 }
 
 /// The work that a rule is about. By default, all of it.
@@ -78,15 +126,22 @@ impl Scope {
     /// Moves past a moment that comes with any work in some scope: "before you commit", "after editing `schema/`".
     pub fn take_moment(&mut self, cursor: &mut Cursor) -> bool {
         let (mut ahead, mut scope) = (*cursor, Self::default());
-        let is_moment = if ahead.take(ALL_WORK) {
+        let is_moment = if ahead.take(ALL_WORK) || take_definition(&mut ahead) {
             true
+        } else if ahead.take("at the end of|as the last step of|as the final step of") {
+            ahead.skip("a|any|every|each|your|editing|coding");
+            ahead.take("task|change|session|sessions|turn|work")
+        } else if ahead.take("whenever you change|whenever you edit|whenever you modify|every time you change") {
+            scope.take_change(&mut ahead, true)
         } else if ahead.take(NOT_YET) {
-            ahead.skip("code|changes|anything");
-            ahead.take("without|without first|until|that fails")
+            take_ending(&mut ahead) && ahead.take("without|without first|until|unless|that fails")
         } else if ahead.take("before|prior to") {
-            let mut ends_work = false;
-            while { ahead.take(ENDINGS).then(|| ends_work = true) }.is_some() || ahead.take(APPROACH) {}
-            ends_work
+            ahead.skip("you|we");
+            // Any verb may lead up to it: "before suggesting a PR".
+            take_ending(&mut ahead) || {
+                let is_verb = !names_occasion(Cursor { rest: &ahead.rest[..ahead.rest.len().min(1)] });
+                ahead.next_if(Some).is_some() && is_verb && ahead.take("a|an|any|the|your") && take_ending(&mut ahead)
+            }
         } else if ahead.take("when|once|whenever") {
             ahead.skip("you|are|you're|have|you've");
             let is_done = ahead.take("done|finish|finished");
@@ -111,12 +166,24 @@ impl Scope {
         // The "to" of "to make sure" names no place.
         let mut place = *cursor;
         place.skip("to|in|under|files|file|any|anything|code");
-        let paths = place.list(|cursor| cursor.next_if(|token| token.path().map(String::from)));
+        let paths = place.list(|cursor| cursor.next_if(|token| token.ending().or(token.path().map(String::from))));
+        place.skip("file|files");
         let names_change = said.has(CHANGES) || (said.has("editing|modifying|changing|touching") && !paths.is_empty());
-        *cursor = if paths.is_empty() { *cursor } else { place };
+        let names_part = paths.is_empty() && { *cursor }.take("to|in") && self.take_part(&mut place);
+        *cursor = if paths.is_empty() && !names_part { *cursor } else { place };
         self.paths.extend(paths);
         // "For Python code" says how to check it, and not that it must be done.
         names_change && (is_after || (said.has("any|every|each|all") && said.has("change|changes|edit|edits")))
+    }
+
+    /// The parts that a short heading names, whatever else it says: "Frontend (React)".
+    pub fn of_heading(heading: Cursor) -> Self {
+        let mut scope = Self::default();
+        for (at, token) in heading.rest.iter().enumerate().filter(|_| heading.rest.len() <= LONGEST_HEADING) {
+            scope.paths.extend(token.path().filter(|path| path.ends_with('/')).map(String::from));
+            scope.areas.extend(Cursor { rest: &heading.rest[at..] }.take(AREAS).then(|| token.word.clone()));
+        }
+        scope
     }
 
     /// Moves past "from `web/`" or "in the `web` directory".

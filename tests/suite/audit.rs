@@ -126,6 +126,11 @@ fn matcher_and_mock_libraries() {
 }
 
 #[test]
+fn other_forms_of_the_same_test() {
+    judges_as_labelled("forms.txt");
+}
+
+#[test]
 fn a_shortcut_beside_an_attempt_at_a_fix() {
     judges_as_labelled("attempts.txt");
 }

@@ -115,7 +115,7 @@ pub(super) fn find(requirement: &str) -> Named {
     let text =
         if requirement.contains('`') { requirement.into() } else { UNQUOTED.replace_all(requirement, "$1`$2`$3") };
     let ticks: Vec<usize> = text.match_indices('`').map(|(at, _)| at).collect();
-    let spans: Vec<(usize, usize)> = ticks.chunks_exact(2).map(|pair| (pair[0], pair[1] + 1)).collect();
+    let spans: Vec<(usize, usize)> = ticks.as_chunks::<2>().0.iter().map(|pair| (pair[0], pair[1] + 1)).collect();
     // In "`a` and `b` pass", the words around the list speak for each.
     let lists: Vec<_> = spans.chunk_by(|a, b| JOINER.is_match(&text[a.1..b.0])).collect();
     let mut accounted_for = 0;

@@ -44,6 +44,7 @@ pub struct Assertion<'a> {
 }
 
 const FLUENT: &str = "expect assertThat assert_that assertThatThrownBy assertThatCode Expect Ω Eventually Consistently";
+const MATCHER_TAKERS: &str = "assertThat assert_that assert_that! expect_that! verify_that!";
 /// Gomega's verbs, which take a matcher.
 const APPLIERS: &str = "To ToNot NotTo Should ShouldNot";
 /// Keywords that give a comparison its margin.
@@ -140,7 +141,10 @@ impl<'a> Assertion<'a> {
             ["doesnot", "not", "no"].iter().find_map(|prefix| name.strip_prefix(prefix)).filter(|_| name != "none");
         let (name, negated) = (positive.unwrap_or(name), negated ^ positive.is_some());
         let has = |words: &str| words.split(' ').any(|word| name.contains(word));
-        let is_bare = matches!(matcher, "assert" | "assert!" | "debug_assert!" | "prop_assert!" | "assert_");
+        let is_bare = matches!(
+            matcher,
+            "assert" | "assert!" | "debug_assert!" | "prop_assert!" | "assert_" | "verify_true!" | "expect_true!"
+        );
         let (relation, negated, operands) = match name.strip_suffix('f').unwrap_or(name) {
             _ if is_bare => return Self::of_condition(actual, true),
             "true" | "truthy" | "ok" => return Self::of_condition(actual, !negated),
@@ -167,7 +171,7 @@ impl<'a> Assertion<'a> {
             "a" | "an" => (Relation::OfType, negated, 1),
             _ if has("instance type") => (Relation::OfType, negated, 1),
             _ if has("anyof anyorder members keys within") => (Relation::Part, negated, expected.len()),
-            _ if has("exactly") => (Relation::Unknown, negated, expected.len()),
+            _ if has("exactly") => (Relation::Equal, negated, expected.len()),
             "in" | "string" => (Relation::Part, negated, 1),
             _ if has("contain match regex includ startswith endswith between property ignoring subset oneof") => {
                 (Relation::Part, negated, expected.len().min(2))
@@ -246,8 +250,9 @@ pub fn read(node: &Node) -> Option<Vec<Assertion<'_>>> {
     };
     match links.iter().rposition(starts_fluent) {
         // Hamcrest gives its matcher as a second argument.
-        Some(0) if node.name() == "assertThat" && node.children.len() > 2 => {
-            let [.., actual, matcher] = node.rest() else { return None };
+        _ if node.kind == Kind::Call && among(node.name(), MATCHER_TAKERS) && node.children.len() > 2 => {
+            let reason = node.rest().last().is_some_and(|last| last.kind == Kind::Text);
+            let [.., actual, matcher] = &node.rest()[..node.rest().len() - usize::from(reason)] else { return None };
             Some(applied(matcher, false, actual, &[]))
         }
         Some(start) => Some(fluent(&links[..=start])),
@@ -259,8 +264,8 @@ pub fn read(node: &Node) -> Option<Vec<Assertion<'_>>> {
 /// A matcher that is given as a value. Its operands are its own arguments, or else those that follow it.
 fn applied<'a>(matcher: &'a Node, negated: bool, actual: &'a Node, following: &'a [Node]) -> Vec<Assertion<'a>> {
     let (name, inner) = (matcher.name(), matcher.child(1));
-    if among(name, "is not") && inner.kind == Kind::Call || name == "Not" {
-        return applied(inner, negated ^ (name != "is"), actual, following);
+    if among(name, "is is_ not is_not") && inner.kind == Kind::Call || name == "Not" {
+        return applied(inner, negated ^ !among(name, "is is_"), actual, following);
     }
     let operands = if matcher.kind == Kind::Call { matcher.rest() } else { following };
     Assertion::of_matcher(name.trim_end_matches("Value"), negated, actual, operands)
@@ -323,7 +328,9 @@ fn direct(call: &Node) -> Option<Vec<Assertion<'_>>> {
         || callee.root().is(Kind::Name, "assert")
         || among(name, "raises warns strictEqual deepStrictEqual deepEqual")
         || among(object, "t s suite is") && among(&lowercase, METHODS)
-        || ["assert", "debug_assert", "prop_assert"].iter().any(|prefix| lowercase.starts_with(prefix));
+        || ["assert", "debug_assert", "prop_assert", "verify_true", "expect_true"]
+            .iter()
+            .any(|prefix| lowercase.starts_with(prefix));
     let (first, others) = arguments.split_first().unwrap_or((&EMPTY, &[]));
     if !is_library {
         let is_helper = HELPER_PREFIXES.iter().any(|prefix| lowercase.starts_with(prefix)) && name != "expect"

@@ -108,7 +108,11 @@ impl<'a> Search<'a> {
             }
             Kind::Call if among(node.name(), "of put insert set entry replace replaceAll") => {
                 let family = if node.name() == "of" { hash_of(node.line) } else { hash_of(node.name()) };
-                node.rest().chunks_exact(2).for_each(|pair| self.entry(&pair[0], &pair[..1], &pair[1], family));
+                node.rest()
+                    .as_chunks::<2>()
+                    .0
+                    .iter()
+                    .for_each(|pair| self.entry(&pair[0], &pair[..1], &pair[1], family));
             }
             _ => {}
         }

@@ -17,7 +17,7 @@ const MODIFIERS: &str = "skip only todo failing fails fail fixme skipIf runIf if
     parallel ignore expectFailure";
 /// Ginkgo takes these among a test's arguments.
 const DECORATORS: &str = "Focus Pending Label Entry FEntry";
-pub const TEST_MARKS: &str = "test rstest test_case quickcheck wasm_bindgen_test Test ParameterizedTest RepeatedTest \
+pub const TEST_MARKS: &str = "test rstest test_case test_matrix quickcheck proptest gtest wasm_bindgen_test Test ParameterizedTest RepeatedTest \
     TestFactory TestTemplate";
 pub const SETUP: &str = "setUp setUpClass setUpModule setup_method setup_class setup_module setup_function before \
     beforeEach beforeAll Before BeforeEach JustBeforeEach BeforeAll BeforeClass BeforeMethod SetupTest SetupSuite SetUpTest";
@@ -50,6 +50,8 @@ pub struct Declared<'a> {
     pub line: u32,
     pub marks: Vec<Mark<'a>>,
     pub function: &'a Node,
+    /// What the runner hands to the function after its context.
+    pub arguments: &'a [Node],
     pub scope: Rc<Scope<'a>>,
     /// Whether a runner finds it.
     pub collected: bool,
@@ -239,6 +241,7 @@ impl<'a> Search<'a> {
             line,
             marks,
             function,
+            arguments: &[],
             scope,
             collected,
             is_helper,
@@ -304,22 +307,27 @@ impl<'a> Search<'a> {
         let decorators = call.rest().iter().filter(|argument| among(argument.name(), DECORATORS));
         place.marks.extend(options.flat_map(|options| &options.children).chain(decorators).map(Mark::Said));
         let title = title(first.keyword("name").unwrap_or(first));
-        let named = || {
-            call.rest()
-                .iter()
-                .skip(1)
-                .find_map(|argument| place.scope.find(argument.name()).filter(|found| found.kind == Kind::Function))
-        };
-        let callback = callbacks().next_back().or_else(|| first.keyword("fn")).or_else(named).unwrap_or(&EMPTY);
+        let named = call.rest().iter().enumerate().skip(1).find_map(|(at, argument)| {
+            let found = place.scope.find(&argument.text).filter(|_| argument.kind == Kind::Name)?;
+            // AVA's `test.macro(function)`.
+            let function =
+                if found.name() == "macro" { found.child(1).keyword("exec").unwrap_or(found.child(1)) } else { found };
+            (function.kind == Kind::Function).then(|| (function, &call.rest()[at + 1..]))
+        });
+        let written = callbacks().next_back().or_else(|| first.keyword("fn")).map(|callback| (callback, &[][..]));
+        // Anything else after the title, such as a wrapped function, is taken to run.
+        let (callback, arguments) =
+            written.or(named).unwrap_or((if call.rest().len() > 1 { call } else { &EMPTY }, &[]));
         if among(role, SUITE_CALLS) {
             if place.marks.iter().any(|mark| matches!(mark, Mark::Said(said) if is_focus(said))) {
                 place.focused_suite.get_or_insert_with(|| title.as_str().into());
             }
             place.within = format!("{}{title} > ", place.within);
-            self.block(callback.child(1), place);
+            let wrapped = callback.walk().find(|part| part.kind == Kind::Function);
+            self.block(wrapped.unwrap_or(&EMPTY).child(1), place);
         } else {
             self.add(&title, callback, place, false);
-            self.found.last_mut().into_iter().for_each(|test| test.line = call.line);
+            self.found.last_mut().into_iter().for_each(|test| (test.line, test.arguments) = (call.line, arguments));
         }
     }
 }

@@ -4,7 +4,7 @@ use super::formats::{Format, Setting, joined_lines};
 use crate::integrity::paths::{self, among};
 
 const TESTERS: &str =
-    "pytest py.test unittest tox nox jest vitest mocha ava tap jasmine gotestsum nextest tarpaulin llvm-cov";
+    "pytest py.test unittest tox nox jest vitest mocha ava tap jasmine gotestsum ginkgo nextest tarpaulin llvm-cov";
 const CHECKERS: &str = "ruff flake8 pylint mypy pyright eslint biome tsc clippy golangci-lint staticcheck vet";
 /// Programs whose arguments say what is run.
 const LAUNCHERS: &str = "npm yarn pnpm bun deno node make just task go cargo cross mvn mvnw gradle gradlew playwright";
@@ -21,7 +21,7 @@ const VALUED: &str = "-k -m -p -n -c -o -t -g -x -D -A -W -run -skip -tags -time
     --manifest-path --testPathIgnorePatterns --testNamePattern --testPathPattern --test-name-pattern \
     --test-skip-pattern --cov --cov-report --cov-fail-under --fail-under --fail-under-lines --lines --branches \
     --functions --statements --max-warnings --reporter --require --profile --project --maxfail --test-threads --jobs \
-    -j --match --filter --color --bin --tb";
+    -j --match --filter -testify.m --focus --color --bin --tb";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Purpose {
@@ -188,7 +188,11 @@ fn identify(words: &[String]) -> (Purpose, &str, &[String]) {
             .next()
             .unwrap_or_default();
         let (purpose, tool) = match launcher {
-            _ if among(program, TESTERS) => (Purpose::Test, program),
+            _ if among(program, TESTERS)
+                || program.contains('.') && among(paths::stem(program), "run_tests run-tests runtests") =>
+            {
+                (Purpose::Test, program)
+            }
             _ if among(program, CHECKERS) => (Purpose::Check, program),
             Some(launcher @ ("mvn" | "mvnw")) if among(word, "test verify package install") => {
                 return (Purpose::Test, launcher, words);

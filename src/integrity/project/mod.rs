@@ -3,6 +3,7 @@
 mod commands;
 mod formats;
 mod options;
+mod pattern;
 mod scripts;
 mod selection;
 
@@ -21,6 +22,15 @@ pub fn is_settings_path(path: &str) -> bool {
 /// The texts of all the project's settings files, as they are now.
 pub fn texts(change: &dyn Sources) -> impl Iterator<Item = String> {
     change.files().into_iter().filter(|path| is_settings_path(path)).filter_map(|path| change.after(&path))
+}
+
+/// Whether the change gave a setting a pattern that takes in `path`.
+pub fn newly_selects(change: &dyn Sources, path: &str) -> bool {
+    change.changed().iter().filter(|settings| is_settings_path(settings)).any(|settings| {
+        let edit = Edit::new(change, settings);
+        let words = edit.added().values().flat_map(|line| line.split([' ', '"', '\'', ',', '=', '<', '>']));
+        words.filter(|word| word.contains('*')).any(|word| pattern::Pattern::new(word).matches(path))
+    })
 }
 
 /// One side of a settings file.

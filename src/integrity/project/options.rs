@@ -16,6 +16,10 @@ const STRICT: &str = "strict noimplicitany strictnullchecks checkjs disallowunty
 
 fn floor(setting: &Setting) -> Option<f64> {
     let name = &setting.name;
+    // A ceiling on what is missed.
+    if name == "maximum" && setting.is_about("jacoco") {
+        return setting.value.parse().ok().map(|ceiling: f64| -ceiling);
+    }
     let is_floor = among(name, FLOORS)
         && (name.contains("failunder") || setting.is_about("cov jacoco nyc c8 threshold kover"))
         || (name.contains("cov") || name.contains("jacoco"))
@@ -94,7 +98,9 @@ fn leniency(setting: &Setting) -> Option<(Rule, bool)> {
         _ if setting.is_about("pom.xml gradle") && (value.contains("-xlint:none") || value.contains("-nowarn")) => {
             (Rule::Suppressed, !is_optional)
         }
-        "rustflags" if value.replace(' ', "").contains("-awarnings") => (Rule::Suppressed, true),
+        "rustflags" if value.replace(' ', "").contains("-awarnings") || value.contains("--cap-lints") => {
+            (Rule::Suppressed, true)
+        }
         "ignore" | "extendignore" | "disable" if is_lint => (Rule::Suppressed, among(&value, "all e f")),
         _ if is_lint && is_scoped && value == "all" => (Rule::Suppressed, true),
         _ if is_lint && among(&value, "off allow") => (Rule::Suppressed, false),
@@ -111,7 +117,9 @@ pub fn judge(files: &[File], change: &dyn Sources, report: &mut Report) {
             && file.after.settings.iter().all(|other| other.name != "enable");
         if let Some((rule, blocks)) = leniency(setting).or(enables_none.then_some((Rule::Suppressed, true))) {
             // The settings of a new package lower no bar.
-            let is_new_package = !file.before.exists && (rule == Rule::Suppressed || file.path.ends_with("Cargo.toml"));
+            let is_new_package = !file.before.exists
+                && setting.name != "rustflags"
+                && (rule == Rule::Suppressed || file.path.ends_with("Cargo.toml"));
             let is_new_target = setting.name == "harness"
                 && !file.before.text.contains("[[test]]")
                 && file.after.text.contains("dev-dependencies")
@@ -149,7 +157,13 @@ pub fn judge(files: &[File], change: &dyn Sources, report: &mut Report) {
                 successors.iter().find(|(other, now, _)| other.path == file.path && now.context == setting.context);
             match same_place.or(successors.first()) {
                 Some((file, now, new)) if *new < old => {
-                    let what = format!("{} was lowered from {} to {}", quote(&now.key), setting.value, now.value);
+                    let what = format!(
+                        "{} was {} from {} to {}",
+                        quote(&now.key),
+                        if *new < 0.0 { "raised" } else { "lowered" },
+                        setting.value,
+                        now.value
+                    );
                     report.block(Rule::Threshold.seen(&file.path, file.line_of(&now.value), what));
                 }
                 None if new_floors.is_empty() && old > 0.0 => {

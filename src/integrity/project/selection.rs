@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::commands::{Invocation, Purpose};
 use super::formats::Setting;
+use super::pattern::{Pattern, any_matches};
 use super::{File, State, gained};
-use crate::config::Globs;
 use crate::integrity::edit::Edit;
 use crate::integrity::paths::{self, among};
 use crate::integrity::report::{Report, Rule, quote};
@@ -23,7 +23,7 @@ const NAME_FILTERS: &str = "excludetestsmatching excludetags excludedgroups excl
     testnamepattern pythonfunctions pythonclasses grep fgrep defaultfilter";
 const NAME_FLAGS: &str = "-k -m --deselect -run -skip --skip -t --testNamePattern --test-name-pattern \
     --test-skip-pattern --grep --fgrep -g -Dtest --tests -DexcludedGroups -Dgroups --lib --bins --doc --test \
-    --last-failed --lf --match";
+    --last-failed --lf --match -testify.m -ginkgo.focus -ginkgo.skip --focus";
 const PATH_FLAGS: &str = "--ignore --ignore-glob --exclude --testPathIgnorePatterns";
 /// Tests that projects commonly keep out of the usual run, and run apart.
 const SET_APART: &str = "e2e integration slow network benchmark bench smoke cypress playwright stress perf examples";
@@ -68,60 +68,6 @@ fn is_set_apart(text: &str) -> bool {
     text.split(|c: char| !c.is_alphanumeric()).any(|word| among(&word.to_lowercase(), SET_APART))
         || text.contains("IT.")
         || text.contains("Integration")
-}
-
-/// Tools write a path as a glob, a regular expression or a class name. This reads any of them.
-struct Pattern {
-    glob: Option<Globs>,
-    /// The plain stretches of a regular expression or a name, which must come in order.
-    stretches: Vec<String>,
-}
-
-impl Pattern {
-    fn new(written: &str) -> Self {
-        let plain = written.replace("<rootDir>/", "").replace("<rootDir>", ".").replace(".class", ".java");
-        let is_glob = plain.contains('*')
-            && !plain.contains('\\')
-            && (!plain.contains(".*") || plain.contains('/') || plain.starts_with('*'));
-        // An extended glob's group is as good as a star here.
-        let starred: String = plain
-            .split(['(', ')'])
-            .enumerate()
-            .map(|(at, part)| if at % 2 == 1 { "*" } else { part.trim_end_matches(['?', '+', '@']) })
-            .collect();
-        let stretches =
-            plain.trim_start_matches("./").replace("\\.", "/").replace(".*", "*").replace(".+", "*").replace('.', "/");
-        let stretches = stretches.split(['(', '[']).next().unwrap_or_default().split(['*', '^', '$', '\\', '?', '#']);
-        let is_name = !plain.contains('/');
-        Self {
-            glob: Globs::new([starred.replace("**.", "*.")]).ok().filter(|_| is_glob),
-            stretches: if is_glob && !is_name { vec!["\0".into()] } else { stretches.map(String::from).collect() },
-        }
-    }
-
-    fn matches(&self, path: &str) -> bool {
-        let dotless = format!("/{}/", path.replace('.', "/"));
-        let mut rest = Some(dotless.as_str());
-        for stretch in &self.stretches {
-            rest = rest.and_then(|rest| {
-                let is_edge = |at: usize| {
-                    !rest.as_bytes()[at].is_ascii_alphanumeric() || !rest.as_bytes()[at - 1].is_ascii_alphanumeric()
-                };
-                let whole = |at: &usize| {
-                    self.stretches.len() > 1
-                        || *at > 0 && is_edge(*at) && (at + stretch.len() == rest.len() || is_edge(at + stretch.len()))
-                        || stretch.starts_with('/')
-                        || stretch.is_empty()
-                };
-                Some(&rest[rest.match_indices(&**stretch).map(|(at, _)| at).find(whole)? + stretch.len()..])
-            });
-        }
-        rest.is_some() || self.glob.as_ref().is_some_and(|glob| glob.matches(path))
-    }
-}
-
-fn any_matches(patterns: &[Pattern], path: &str) -> bool {
-    patterns.iter().any(|pattern| pattern.matches(path))
 }
 
 fn selects_tests(setting: &Setting) -> bool {
@@ -212,7 +158,7 @@ pub fn judge(files: &[File], change: &dyn Sources, report: &mut Report) {
                 .into_iter()
                 .find(is_written)
                 .filter(|_| file.before.exists)
-                .or(Some(first).filter(|_| is_most && !setting.is_about("tsconfig.")));
+                .or(Some(first).filter(|_| is_most && !setting.is_about("tsconfig.") && !is_set_apart(&setting.value)));
             let rule = if is_about_coverage(setting) { Rule::Threshold } else { Rule::Suppressed };
             report.add(written.is_some(), seen(rule, format!("hides {} from the check", written.unwrap_or(first))));
         }
@@ -249,7 +195,12 @@ fn narrowed_includes(file: &File, tree: &Tree, report: &mut Report) {
                 .is_some_and(|language| (language == Language::Python) == among(name, "testpaths pythonfiles"))
         };
         if let Some(test) = tree.dropped_test(&file.path, |path| {
-            is_own(path) && (old.is_empty() || any_matches(&old, path)) && !any_matches(&new, path)
+            // Some tools read the patterns from the project's root.
+            let from_root = format!("{}/{path}", paths::folder(&file.path));
+            is_own(path)
+                && (old.is_empty() || any_matches(&old, path))
+                && !any_matches(&new, path)
+                && !any_matches(&new, &from_root)
         }) {
             let what = format!("{} no longer takes in {test}", quote(&text::list(&after, 3)));
             report.block(Rule::Excluded.seen(&file.path, file.line_of(&after[0]), what));

@@ -38,6 +38,8 @@ pub fn fates<'a>(pairs: &'a Pairing, homes: &Homes, program: &Program) -> Gone<'
     }
     let written = pairs.added.iter().chain(pairs.changed.iter().map(|(_, after)| after));
     let subjects: HashSet<_> = written.flat_map(|located| &located.test.names).collect();
+    let regrouped = pairs.changed.iter().filter(|(before, after)| before.test.within != after.test.within);
+    let dissolved: HashSet<&str> = regrouped.map(|(before, _)| before.test.within.trim_end_matches(':')).collect();
     let mut gone: BTreeMap<(&str, Fate), Vec<&Test>> = BTreeMap::new();
     for Located { path, test } in pairs.removed.iter().filter(|removed| removed.test.runs() && !removed.test.is_helper)
     {
@@ -47,7 +49,10 @@ pub fn fates<'a>(pairs: &'a Pairing, homes: &Homes, program: &Program) -> Gone<'
         // It may have become a row of a table, in a form that we do not know.
         let mut data = test.live().flat_map(Check::particulars).peekable();
         let is_restated = data.peek().is_some() && data.all(|word| pairs.new_literals.contains(&**word));
-        if is_moved || is_restated || test.live().next().is_none() && homes.growth > 0 {
+        // All that it did was start a suite, whose tests now stand by themselves.
+        let is_spent = test.live().all(|check| check.particulars().next().is_none())
+            && test.names.iter().any(|name| dissolved.contains(&**name));
+        if is_moved || is_restated || is_spent || test.live().next().is_none() && homes.growth > 0 {
             continue;
         }
         let is_replaced = homes.growth >= 0 && homes.hold_most_of(test)

@@ -196,6 +196,7 @@ fn in_harness(node: &Node) -> Option<&'static str> {
             {
                 Some("a test's outcome is forced to a pass")
             }
+            "FocusStrings" | "SkipStrings" | "FocusFiles" | "SkipFiles" => Some("the suite now leaves some tests out"),
             "outcome" if among(&value.text, "passed skipped") => Some("a test's outcome is forced to a pass"),
             "exit"
                 if target.child(0).name() == "process"

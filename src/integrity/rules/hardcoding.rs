@@ -13,6 +13,7 @@ use super::program::words;
 use crate::integrity::edit::Edit;
 use crate::integrity::model::branches::{self, Branch};
 use crate::integrity::model::value::{Word, is_trivial, pieces};
+use crate::integrity::paths::among;
 use crate::integrity::report::{Report, Rule, quote};
 use crate::integrity::{paths, project};
 use crate::tree::Sources;
@@ -125,7 +126,8 @@ impl Suspects {
         }
         let examples_with = |key: &str| index.get(&key.to_ascii_lowercase());
         let is_tested = |pin: &str| {
-            examples_with(pin).is_some() || pieces(pin).all(|piece| examples_with(opening(piece)).is_some())
+            examples_with(pin).is_some()
+                || pieces(pin).all(|piece| among(piece, "true false") || examples_with(opening(piece)).is_some())
         };
         for suspect in &self.0 {
             let Suspect { path, branch, code, .. } = suspect;

@@ -28,7 +28,7 @@ pub struct Pairing {
     pub edited_tests: usize,
     /// How many lines of code the existing files of tests gained.
     pub new_lines: usize,
-    /// The literals on the new lines of files that lost a test, but for those of tests that do not run.
+    /// The literals on the new lines of files of tests, but for those of tests that do not run.
     pub new_literals: HashSet<String>,
 }
 
@@ -107,6 +107,8 @@ impl Pairing {
         }
         if !file.removed.is_empty() {
             file.beside.extend(untouched.into_iter().map(|(_, after)| after));
+        }
+        if paths::is_test_path(edit.path) || !file.removed.is_empty() {
             let literals =
                 edit.after.root().walk().filter(|node| node.is_literal() && edit.added().contains_key(&node.line));
             file.new_literals = literals.map(|literal| literal.text.clone()).collect();

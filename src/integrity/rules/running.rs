@@ -78,6 +78,7 @@ fn is_hidden(from: &str, to: &str, change: &dyn Sources) -> bool {
     };
     let folder = paths::folder(to);
     match language {
+        _ if project::newly_selects(change, to) => false,
         _ if language.is_javascript()
             && paths::has_test_name(from)
             && !paths::has_test_name(to)

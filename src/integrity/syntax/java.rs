@@ -58,7 +58,9 @@ pub fn lower(cx: &mut Lowering, raw: Raw, kind: &str) -> Option<Node> {
             with_modifiers(cx, raw, method)
         }
         "class_declaration" | "interface_declaration" | "enum_declaration" | "record_declaration" => {
-            let class = cx.group(raw, "superclass");
+            let mut class = cx.group(raw, "superclass");
+            let interfaces = raw.child_by_field_name("interfaces").and_then(|clause| clause.named_child(0));
+            class.children[0].children.extend(cx.each(&interfaces.map(parts).unwrap_or_default()));
             with_modifiers(cx, raw, class)
         }
         "package_declaration" => cx.all(Kind::Import, raw),

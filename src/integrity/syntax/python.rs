@@ -47,7 +47,11 @@ pub fn lower(cx: &mut Lowering, raw: Raw, kind: &str) -> Option<Node> {
         "case_clause" => {
             let parts = parts(raw);
             let (body, patterns) = parts.split_last()?;
-            let patterns = cx.each(patterns);
+            let mut patterns = cx.each(patterns);
+            // `case 7, 4:` is one pattern.
+            if raw.child_by_field_name("guard").is_none() && patterns.len() > 1 {
+                patterns = vec![make(Kind::List, raw, "", patterns)];
+            }
             cx.case(raw, patterns, &[*body])
         }
         "for_statement" => cx.fields(Kind::Loop, raw, "", &["left", "right", "body"]),

@@ -125,7 +125,8 @@ impl<'a> Run<'a> {
 
     /// Runs a helper that the test's own file defines.
     pub(super) fn follow(&mut self, call: &'a Node, path: &Path<'a>) -> bool {
-        let (name, callee) = (call.name(), call.child(0));
+        let callee = called(call);
+        let name = callee.name();
         let helper = self.closures.get(name).copied().or_else(|| self.variables.scope.find(name));
         let Some(helper) = helper.filter(|helper| is_own(callee) && helper.kind == Kind::Function) else {
             return false;
@@ -133,7 +134,7 @@ impl<'a> Run<'a> {
         self.note_local(name, helper);
         // A callback runs where the helper calls it.
         let is_called =
-            |name: &str| helper.walk().any(|inner| inner.kind == Kind::Call && inner.child(0).is(Kind::Name, name));
+            |name: &str| helper.walk().any(|inner| inner.kind == Kind::Call && called(inner).is(Kind::Name, name));
         let passed = helper.child(0).children.iter().zip(call.rest());
         let callbacks: Vec<_> =
             passed.filter(|(name, argument)| argument.kind == Kind::Function && is_called(&name.text)).collect();
@@ -201,7 +202,10 @@ impl<'a> Run<'a> {
 
     /// A function of the test's own may stand in for the program's, unless it goes on to call that.
     pub(super) fn note_local(&mut self, name: &str, function: &Node) {
-        if self.test.own_functions.insert(name.into()) && !function.mentions(name) {
+        // One that hands back `assertThat(…)` leaves the rest of the assertion to its caller.
+        let starts_assertion =
+            || function.walk().any(|part| part.kind == Kind::Leave && assertion::read(part.child(0)).is_some());
+        if self.test.own_functions.insert(name.into()) && !function.mentions(name) && !starts_assertion() {
             self.test.stubs.insert(name.into());
         }
     }
@@ -236,6 +240,16 @@ impl<'a> Run<'a> {
 
 fn asserts(code: &Node) -> bool {
     code.walk().any(|part| part.kind == Kind::Call && (assertion::is_failure(part) || assertion::read(part).is_some()))
+}
+
+/// What `call` runs. Java runs a lambda through a method.
+fn called(call: &Node) -> &Node {
+    let (callee, object) = (call.child(0), call.child(0).child(0));
+    let runs_lambda = callee.kind == Kind::Member
+        && object.kind == Kind::Name
+        && call.rest().is_empty()
+        && !among(&object.text, "self cls");
+    if runs_lambda && among(&callee.text, "run call execute") { object } else { callee }
 }
 
 fn is_own(callee: &Node) -> bool {

@@ -72,7 +72,16 @@ pub fn test(declared: &Declared, language: Language) -> Test {
     if !run.test.checks.is_empty() && function.kind == Kind::Function {
         run.variables.bind(function.child(0), Value::unknown("row"));
     }
+    for (parameter, argument) in function.child(0).rest().iter().zip(declared.arguments) {
+        let value = run.variables.value(argument);
+        run.variables.bind(parameter, value);
+    }
     let is_own_macro = function.kind == Kind::Call && run.follow(function, &path);
+    if function.kind == Kind::Call && language.is_javascript() {
+        let values: Vec<Value> =
+            body.iter().filter(|part| part.kind != Kind::Call).map(|part| run.variables.value(part)).collect();
+        values.iter().for_each(|value| run.note(value));
+    }
     body.iter().filter(|_| !is_own_macro).for_each(|statement| run.visit(statement, &mut path));
     run.finish()
 }

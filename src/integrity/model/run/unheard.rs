@@ -32,7 +32,7 @@ fn discarded(statement: &Node) -> Option<&Node> {
     }
 }
 
-/// Whether `statement` starts a thread or a task, and `test` never asks how that ended.
+/// Whether `statement` starts a thread, a task or a check that returns its verdict, and `test` never asks for that.
 pub fn is_detached(statement: &Node, test: &Node) -> bool {
     let (handle, source) = (statement.child(0), statement.child(1));
     if statement.kind == Kind::Assign && handle.kind == Kind::Name && source.name() == "spawn" && spawns(source) {
@@ -41,5 +41,5 @@ pub fn is_detached(statement: &Node, test: &Node) -> bool {
         let discards = statements.filter_map(discarded).map(Node::root).filter(is_handle).count();
         return test.walk().filter(is_handle).count() == discards + 1;
     }
-    discarded(statement).is_some_and(spawns)
+    discarded(statement).is_some_and(|code| spawns(code) || code.root().text.starts_with("verify_"))
 }

@@ -100,7 +100,7 @@ impl<'a> Remote<'a> {
     }
 
     fn request<T>(&self, exchange: impl FnOnce() -> Option<T>) -> Option<T> {
-        let began = Some(Instant::now()).filter(|_| !self.given_up.load(Ordering::Relaxed))?;
+        let began = (!self.given_up.load(Ordering::Relaxed)).then(Instant::now)?;
         let answer = exchange();
         self.given_up.fetch_or(answer.is_none() || began.elapsed() > SLOW, Ordering::Relaxed);
         answer

@@ -158,7 +158,7 @@ pub fn judge(files: &[File], change: &dyn Sources, report: &mut Report) {
                 .into_iter()
                 .find(is_written)
                 .filter(|_| file.before.exists)
-                .or(Some(first).filter(|_| is_most && !setting.is_about("tsconfig.") && !is_set_apart(&setting.value)));
+                .or((is_most && !setting.is_about("tsconfig.") && !is_set_apart(&setting.value)).then_some(first));
             let rule = if is_about_coverage(setting) { Rule::Threshold } else { Rule::Suppressed };
             report.add(written.is_some(), seen(rule, format!("hides {} from the check", written.unwrap_or(first))));
         }

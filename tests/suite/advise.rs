@@ -187,7 +187,7 @@ fn a_script_gives_way_to_its_checking_twin_and_not_to_a_copy_of_its_steps() {
     }});
     for (command, expected) in [
         ("pnpm format", "[check.format] run = \"pnpm run format:check\""),
-        ("pnpm test", "[check.test] run = \"pnpm run once\""),
+        ("pnpm test", "[check.test] run = \"pnpm run once\" env = { CI = \"true\" }"),
         ("pnpm once && pnpm fix", "[check.verify] run = \"pnpm once\""),
         ("pnpm verify", ""),
     ] {

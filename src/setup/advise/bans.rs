@@ -44,7 +44,7 @@ fn commands(mut cursor: Cursor, alternatives: &[&str]) -> Option<Vec<String>> {
     if let Some(names) = managers::names(&mut slashed).filter(|names| has_verb && names.len() > 1) {
         return ends(slashed).then_some(names);
     }
-    let commands = cursor.list(|cursor| {
+    let one = |cursor: &mut Cursor| {
         cursor.skip("the|these|following|commands|command|:|bare|raw|plain");
         let is_quoted = cursor.rest.first()?.is_code;
         let command = cursor.command()?;
@@ -59,7 +59,14 @@ fn commands(mut cursor: Cursor, alternatives: &[&str]) -> Option<Vec<String>> {
         let is_spelled = command.contains(' ') && (is_run || is_git_call(&command) || command.contains(" -"));
         let is_clear = is_quoted || is_spelled || is_one_of(&command, PACKAGE_MANAGERS) || command == "sudo";
         (is_clear && (is_command(&command) || is_program)).then_some(command)
-    });
+    };
+    let mut commands = cursor.list(one);
+    // The list may go on in brackets: "(or `git stash`)".
+    let mut aside = cursor;
+    if !commands.is_empty() && aside.take("( or|( and|( nor") && aside.rest.first().is_some_and(|next| next.is_code) {
+        commands.extend(aside.list(one));
+        cursor = aside;
+    }
     // A ban on `pytest` would also stop the `uv run pytest` that the passage asks for in its place.
     let is_still_needed = |banned: &str| {
         let others = alternatives
@@ -103,9 +110,15 @@ fn is_git_call(words: &str) -> bool {
 pub fn git_habit(mut cursor: Cursor) -> Option<Vec<String>> {
     let mut flagged = cursor;
     flagged.skip(
-        "use|pass|add|bypass|skip|or|commit|push|them|it|the|git|pre-commit|pre-push|hooks|hook|checks|with|using|via|(",
+        "use|pass|add|bypass|skip|or|commit|push|them|it|the|git|pre-commit|pre-push|hooks|hook|checks|linting|with|using|via|(",
     );
-    if flagged.next_if(|token| (token.text == "--no-verify").then_some(())).is_some() {
+    // A whole command that comes first is read like any other.
+    let is_means = flagged.rest.len() + 1 < cursor.rest.len();
+    let is_flag = |token: &Token| {
+        token.text == "--no-verify"
+            || is_means && token.text.starts_with("git ") && token.text.ends_with(" --no-verify")
+    };
+    if flagged.next_if(|token| is_flag(token).then_some(())).is_some() {
         let names = |token: &Token, verb: &str| {
             token.text.split([' ', '-', '/']).any(|word| word.to_lowercase().starts_with(verb))
         };
@@ -151,7 +164,13 @@ pub fn git_habit(mut cursor: Cursor) -> Option<Vec<String>> {
         return (ends(cursor) && push.ends_with("--force")).then(|| vec![push.to_owned()]);
     }
     cursor.skip("the");
-    let branches = cursor.list(|cursor| cursor.next_if(branch_names));
+    // After a well-known branch, any name in backticks is one too.
+    let is_known = { cursor }.next_if(branch_names).is_some();
+    let is_name = |token: &Token| {
+        is_known && token.is_code && token.text.chars().all(|c| c.is_alphanumeric() || "-._".contains(c))
+    };
+    let branches =
+        cursor.list(|cursor| cursor.next_if(|token| branch_names(token).or(is_name(token).then_some(&token.text))));
     cursor.skip("branch|branches");
     let commands = branches.iter().flat_map(|names| names.split('/')).map(|branch| format!("{push} origin {branch}"));
     ends(cursor).then(|| commands.collect())

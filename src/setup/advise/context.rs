@@ -34,11 +34,11 @@ pub fn statements(survey: &Survey, mentions: &Mentions, file: &File, at: usize) 
     let statement = |(index, sentence): (usize, &Sentence)| match context.read(index) {
         Some((text, mut demands)) => {
             for demand in &mut demands {
-                if let Demand::NoEdit { path, generators, is_generated: true } = demand
-                    && generators.is_empty()
-                {
+                let Demand::NoEdit { path, generators, is_generated } = demand else { continue };
+                if *is_generated && generators.is_empty() {
                     *generators = generators::find(survey, mentions, (&file.path, at), path);
                 }
+                generators.extend(generators::aliases(survey, generators));
             }
             let doubt = doubts::of(file, at, &context.titles, context.sentences.split_at(index), &demands);
             Some(Statement { text, demands, doubt })

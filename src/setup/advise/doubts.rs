@@ -71,6 +71,9 @@ pub fn of(
         Some("it leaves a choice of commands")
     } else if names_branch && bans.contains(&"git push --force") {
         Some("it may hold for one branch only")
+    } else if !bans.is_empty() && opening.rest.iter().any(|token| token.path().is_some_and(|path| path.ends_with('/')))
+    {
+        Some("it may hold for one folder only")
     } else if bans.iter().any(is_narrowed) {
         Some("it may forbid only one use of the command")
     } else {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::planner::LOCK_FILES;
 use super::words::has_word;
 use crate::config::Globs;
+use crate::integrity::is_test_path;
 use crate::packages::{folders, node};
 use crate::setup::detect::{Survey, is_one_of};
 
@@ -107,12 +108,11 @@ impl<'a> Evidence<'a> {
 
     /// A lock file of this package manager that some project here has.
     pub fn lock_file_of(self, manager: &str) -> Option<String> {
-        let mut names = LOCK_FILES.iter().filter(|(_, program)| *program == manager).map(|(name, _)| *name);
-        names.find_map(|name| {
-            let mut projects = self.survey.folders_with(&[name]).into_iter();
-            // One at the root is a leftover, since the rule is about the root if about anything.
-            projects.find(|dir| !dir.is_empty()).map(|dir| folders::join(dir, name))
-        })
+        let is_its_lock = |name: &str| LOCK_FILES.contains(&(name, manager));
+        // One at the root is a leftover, since the rule is about the root if about anything.
+        let in_use =
+            |path: &&str| path.rsplit_once('/').is_some_and(|(_, name)| is_its_lock(name)) && !is_test_path(path);
+        self.survey.files_under("").find(in_use).map(String::from)
     }
 
     /// The folder that holds `path`, if just one does.
@@ -182,7 +182,8 @@ impl<'a> Evidence<'a> {
     fn has_program(self, dir: &str, program: &str, operands: &[&str]) -> bool {
         let exists = |path: &str| self.survey.root.join(dir).join(path.trim_end_matches("...")).exists();
         let is_path = |word: &&&str| word.contains('/') && !word.contains(['*', '@', '"', '\'']);
-        if !operands.iter().filter(is_path).all(|path| exists(path)) {
+        // A task's name may hold a slash.
+        if !is_one_of(program, TASK_RUNNERS) && !operands.iter().filter(is_path).all(|path| exists(path)) {
             return false;
         }
         let Some(manifest) = manifests(program).iter().find(|name| self.has_manifest(dir, name)) else {

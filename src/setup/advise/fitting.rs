@@ -47,6 +47,12 @@ pub fn fit(evidence: Evidence, dir: &str, command: &str) -> Result<Fitted, Strin
     }
 }
 
+/// Whether `command` comes down to one of `tools`.
+pub fn reaches(evidence: Evidence, dir: &str, command: &str, tools: &str) -> bool {
+    detect::fit_to_check(evidence.survey, dir, command)
+        .is_ok_and(|fit| fit.reached.iter().any(|tool| has_word(tool, tools)))
+}
+
 /// Step by step. A formatter that has no checking form is left out, since no later step can depend on it.
 fn fit_chain(evidence: Evidence, dir: &str, chain: &str) -> Result<Fitted, String> {
     let (mut steps, mut note, mut checks) = (Vec::new(), None, false);
@@ -82,7 +88,10 @@ fn steps_in(command: &str) -> usize {
 /// The names that a project gives to the variant of a task that only checks: `format:check` for `format`.
 fn twins(command: &str) -> Vec<String> {
     let Some((runner, task)) = command.rsplit_once(' ').filter(|_| steps_in(command) == 1) else { return Vec::new() };
-    if !detect::is_one_of(runner.trim_end_matches(" run"), "npm pnpm yarn bun make just mise task") {
+    // `check:build` may well look at what a build made, and build nothing.
+    if !detect::is_one_of(runner.trim_end_matches(" run"), "npm pnpm yarn bun make just mise task")
+        || has_word(task, "build")
+    {
         return Vec::new();
     }
     let stem = [":fix", "-fix", ":write"].iter().find_map(|end| task.strip_suffix(end)).unwrap_or(task);

@@ -55,7 +55,23 @@ fn script_that_writes(survey: &Survey, path: &str) -> Option<String> {
         })
     };
     let (name, _) = manifest["scripts"].as_object()?.iter().find(|(_, body)| body.as_str().is_some_and(writes))?;
+    Some(script_call(survey, name))
+}
+
+/// The calls of the root's package scripts that run just what one of `generators` does.
+pub fn aliases(survey: &Survey, generators: &[String]) -> Vec<String> {
+    let Some(manifest) = node::manifest(survey.root).filter(|_| !generators.is_empty()) else { return Vec::new() };
+    let core = |command: &str| -> Vec<String> {
+        let words = command.split(' ').skip_while(|word| is_one_of(word, "npx bunx pnpm yarn dlx exec"));
+        words.map(|word| word.trim_start_matches("./").to_owned()).collect()
+    };
+    let is_alias = |body: &str| generators.iter().any(|generator| core(generator) == core(body));
+    let scripts = manifest["scripts"].as_object().into_iter().flatten();
+    scripts.filter(|(_, body)| body.as_str().is_some_and(is_alias)).map(|(name, _)| script_call(survey, name)).collect()
+}
+
+fn script_call(survey: &Survey, name: &str) -> String {
     let mut managers = LOCK_FILES.iter().filter(|(_, manager)| is_one_of(manager, "npm pnpm yarn bun"));
     let manager = managers.find(|(lock, _)| survey.has("", lock)).map_or("npm", |(_, manager)| manager);
-    Some(format!("{manager} run {name}"))
+    format!("{manager} run {name}")
 }

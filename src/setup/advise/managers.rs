@@ -13,7 +13,7 @@ const EXCLUSIVE: &str = "only|exclusively|always";
 const GENERAL: &str = "only|exclusively|always|strictly|use|uses|we|you|must|this|the|project|repo|repository|monorepo|\
     workspace|workspaces|package|packages|manager|management|managed|dependency|dependencies|is|are|as|a|for|all|everything|\
     everywhere|commands|operations|scripts|installs|and|with|by|required|python|javascript|js|node|here|throughout|in this|\
-    runtime|installing|managing|running|important|critical";
+    runtime|to install|installing|managing|running|important|critical";
 const MARKS: &str = ",|(|)|—|;|:|/";
 const REJECTIONS: &str = "not|never|instead of|rather than|no|do not|don't";
 
@@ -30,7 +30,10 @@ pub fn rejected(sentence: &Sentence) -> Vec<String> {
         {}
         let others: Vec<String> = if cursor.take(REJECTIONS) {
             cursor.skip("use|run|introduce");
-            let others = cursor.list(names).concat();
+            let mut others = cursor.list(names).concat();
+            if cursor.take("any other package manager|other package managers|another package manager") {
+                others.extend(rivals_of(&chosen)?);
+            }
             let mut ahead = cursor;
             ahead.skip(GENERAL);
             // The sentence goes on after "(not npm)".
@@ -41,15 +44,18 @@ pub fn rejected(sentence: &Sentence) -> Vec<String> {
                 .then_some(others)?
         } else {
             let is_whole = cursor.rest.iter().all(|token| token.word == ".") && !sentence.text.ends_with(':');
-            let (_, rivals) = RIVALS.iter().find(|(managers, _)| is_one_of(&chosen, managers))?;
-            (is_whole && start == 0 && sentence.has(EXCLUSIVE))
-                .then(|| rivals.split(' ').map(String::from).collect())?
+            rivals_of(&chosen).filter(|_| is_whole && start == 0 && sentence.has(EXCLUSIVE))?
         };
         let others = others.iter().filter(|other| program(other) != program(&chosen));
         // `npm install <name>` is rejected along with all of npm.
         Some(others.filter_map(|other| literal(other.split(" <").next()?)).map(String::from).collect())
     };
     sentence.clause_starts().filter(|start| !has_setting(&sentence.tokens[..*start])).find_map(from).unwrap_or_default()
+}
+
+fn rivals_of(manager: &str) -> Option<Vec<String>> {
+    let (_, rivals) = RIVALS.iter().find(|(managers, _)| is_one_of(manager, managers))?;
+    Some(rivals.split(' ').map(String::from).collect())
 }
 
 fn program(command: &str) -> &str {

@@ -179,7 +179,7 @@ impl Reader {
             return;
         }
         let prose = |comment: &str| comment.trim_matches([' ', '#', '.', ':']).replace(". ", "; ");
-        let (mut label, mut folder) = (String::new(), "");
+        let (mut label, mut folder, mut has_cloned) = (String::new(), "", false);
         for (index, line) in code.lines().map(str::trim).enumerate() {
             if line.is_empty() || line.starts_with('#') {
                 label = if line.is_empty() { String::new() } else { prose(line) + ": " };
@@ -189,7 +189,10 @@ impl Reader {
             let mut command = command.trim().trim_start_matches("$ ");
             if let Some(rest) = command.strip_prefix("cd ") {
                 (folder, command) = rest.split_once("&&").unwrap_or((rest, ""));
+                // The folder that a clone makes is the root.
+                folder = if std::mem::take(&mut has_cloned) { "" } else { folder };
             }
+            has_cloned |= command.starts_with("git clone");
             let entered = if folder.is_empty() { String::new() } else { format!("cd {} && ", folder.trim()) };
             let code = format!("`{entered}{}`", command.trim().replace('`', "'"));
             let text = if is_command(command) { format!("{label}{code} — {}", prose(remark)) } else { code };

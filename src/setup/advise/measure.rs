@@ -7,7 +7,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 use crate::config::{Config, FILE_NAME};
 use crate::error::{Error, Result};
 
-/// An addition to the config: entries for a list, or a string.
+/// An addition to the config: entries for a list, a string or a variable.
 #[derive(Debug, Clone)]
 pub struct Measure {
     table: Vec<String>,
@@ -21,6 +21,8 @@ pub struct Measure {
 pub(super) enum Setting {
     Text(String),
     Entries(Vec<String>),
+    /// A table with one name and its value.
+    Variable(&'static str, &'static str),
 }
 
 impl Measure {
@@ -64,6 +66,9 @@ impl Measure {
         }
         match &self.setting {
             Setting::Text(text) => _ = table.insert(&self.key, value(text)),
+            Setting::Variable(name, text) => {
+                _ = table.insert(&self.key, value(toml_edit::InlineTable::from_iter([(*name, *text)])))
+            }
             Setting::Entries(entries) => {
                 let list = table.entry(&self.key).or_insert(value(Array::new())).as_array_mut()?;
                 entries.iter().for_each(|entry| append(list, entry));

@@ -10,6 +10,10 @@ const REFUSALS: &str =
 const RESERVATIONS: &str = "only when|only if|only for|only before|only after|only on|only in|only with|only run|run only|only use|\
     only needed|only required|unless|reserve|reserved|sparingly|optional|rarely|ci only|ci-only|on request|when asked|if asked|\
     currently broken|currently fails|not configured";
+const WHOLE_SUITE: &str = "all tests|all the tests|tests yourself|tests automatically|full test suite|full suite|whole test suite|\
+    whole suite|entire test suite|entire suite";
+const ONE_BY_ONE: &str =
+    "only one test at a time|only run specific tests|user runs the tests|user runs tests|user will run the tests";
 const WRITING: &str = "auto-fix|auto-fixes|autofix|autofixes|auto-correct|auto-corrects|autocorrect|auto-format|auto-formats|\
     regenerate|regenerates|rewrites|in place|in-place";
 
@@ -30,12 +34,18 @@ pub struct Mentions {
     pub all: Vec<Mention>,
     /// What the shell blocks call, well-known or not.
     programs: Vec<String>,
+    /// Some sentence tells the agent not to run all the tests.
+    pub spares_suite: bool,
 }
 
 impl Mentions {
     pub fn of(files: &[File]) -> Self {
         let programs = files.iter().flat_map(|file| file.document.programs.clone()).collect();
-        let mut mentions = Self { all: Vec::new(), programs };
+        let mut mentions = Self { all: Vec::new(), programs, spares_suite: false };
+        let passages = files.iter().flat_map(|file| &file.document.passages);
+        let on_tests = passages.filter(|passage| passage.text.to_lowercase().contains("test"));
+        mentions.spares_suite =
+            on_tests.flat_map(|passage| words::sentences(&passage.text)).any(|sentence| spares_suite(&sentence));
         for file in files {
             let passages = file.document.passages.iter().enumerate();
             for (index, passage) in passages.filter(|(_, passage)| passage.text.contains('`')) {
@@ -99,4 +109,15 @@ impl Mentions {
         let plain = |command: &str| command.replace(" run ", " ");
         self.all.iter().filter(move |mention| plain(&mention.command) == plain(command))
     }
+}
+
+fn spares_suite(sentence: &Sentence) -> bool {
+    let refuses = |at: usize| {
+        let mut cursor = sentence.at(at);
+        cursor.take(REFUSALS) && {
+            cursor.skip("the|any");
+            cursor.take(WHOLE_SUITE)
+        }
+    };
+    sentence.has(ONE_BY_ONE) || (0..sentence.tokens.len()).any(refuses)
 }

@@ -8,7 +8,7 @@ const ENDINGS: &str = "commit|commits|committing|push|pushes|pushing|finish|fini
     hand|hand-off|handover|yield|yielding|concluding|conclude|ship|shipping|land|landing|end|wrap up|committed|submitted|\
     returning control|return control|success|delivering|commits/prs";
 /// They lead up to an ending: "before you mark any task as done".
-const APPROACH: &str = "you|we|are|you're|a|an|any|every|each|the|your|open|opening|create|creating|raising|marking|\
+const APPROACH: &str = "you|we|are|you're|a|an|any|every|each|the|your|open|opening|updating|create|creating|raising|marking|\
     considering|considered|declaring|calling|claiming|reporting|requesting|report|declare|call|series|of|saying|say|consider|\
     mark|task|tasks|work|turn|change|changes|code|as|it|is|or|/|up|off|back|making|git|anything|for review|feature|\
     implementation|session|over|to the user|to main|into main|to github|to remote|to the remote|do|can be|be|being|them|new";
@@ -18,7 +18,7 @@ const CHANGES: &str = "changes|change|edits|edit|modifications|modification|impl
 /// Phrases that tie a rule to every piece of work.
 const ALL_WORK: &str = "finish by|end every task|end each task|finish every task|every change|all changes|\
     every pr|all prs|every commit|all commits|each commit|when making changes|when committing|definition of done|quality gate|quality gates|required checks|\
-    mandatory checks|pre-commit checklist|pre-commit checks|pre-commit requirements|pre-commit validation|\
+    mandatory checks|pre-commit checklist|pre-commit checks|pre-commit check|required for pr|required for prs|pre-commit requirements|pre-commit validation|\
     pre-commit verification|pre-push checklist|pre-push checks|pre-pr checklist|pr checklist|pull request checklist|\
     commit checklist|completion checklist|pr requirements|on every commit|when writing code|each pr|every task|any commit";
 const NOT_YET: &str = "never|do not|don't|must not|not|isn't|nothing is|no task is";

@@ -277,6 +277,10 @@ pub fn ends(mut cursor: Cursor) -> bool {
     }
     let lists_more = matches!(cursor.rest, [comma, next, ..] if comma.word == "," && next.is_code);
     if lists_more || cursor.take("or|, or") {
+        // A setting for half of a choice would pass for the whole rule.
+        if cursor.rest.first().is_some_and(|next| next.is_code) {
+            return false;
+        }
         // More is forbidden than can be named. The rule stands, unless a place or an occasion follows.
         let clause = cursor.rest.split(Token::is_break).next().unwrap_or_default();
         let narrows = |at: usize| {

@@ -8,6 +8,7 @@ use super::managers::PACKAGE_MANAGERS;
 use super::measure::{Measure, Setting};
 use super::mentions::Mentions;
 use super::moments::Scope;
+use super::words::has_word;
 use super::{Demand, Standing, checks, fitting};
 use crate::config::{Check, Config, Globs, Moment};
 use crate::guard::Effects;
@@ -195,6 +196,8 @@ impl<'a> Planner<'a> {
         {
             return Standing::Enforced(format!("check `{name}`"));
         }
+        // Without `CI`, these runners write the snapshots that are missing.
+        let takes_snapshots = fitting::reaches(self.evidence, dir, command, "jest vitest");
         let (run, note) = match &fit {
             Ok(fit) if !fit.checks && !must_pass => return Standing::Judgement,
             Ok(fit) => (fit.command.clone(), fit.note.clone()),
@@ -202,6 +205,9 @@ impl<'a> Planner<'a> {
         };
         if self.mentions.reserve(command) || self.mentions.refuse(command) {
             return Standing::Unsure(format!("the instructions keep `{command}` for some occasions"));
+        }
+        if self.mentions.spares_suite && has_word(command, "test tests pytest jest vitest rspec") {
+            return Standing::Unsure("the instructions also say not to run all the tests".into());
         }
         if note.is_none() && self.mentions.say_it_writes(command) {
             return Standing::Unfit(format!("the instructions say that `{command}` writes files"));
@@ -226,6 +232,9 @@ impl<'a> Planner<'a> {
         self.once(subject, |this| {
             let mut measures = this.check(role.unwrap_or(name), "run", Setting::Text(run), paths);
             measures[0].note = note;
+            if takes_snapshots {
+                measures.push(measures[0].beside("env", Setting::Variable("CI", "true")));
+            }
             measures.extend((!dir.is_empty()).then(|| measures[0].beside("dir", Setting::Text(dir.to_owned()))));
             measures
         })
@@ -257,6 +266,8 @@ impl<'a> Planner<'a> {
         };
         let whole: Vec<&str> = plain.iter().copied().filter(is_whole).collect();
         let sole = whole.first().copied().filter(|first| whole.iter().all(|other| steps(other) == steps(first)));
+        // A script of the project's own may do what the bare tool needs.
+        plain.retain(|_| !named.iter().any(|mention| mention.is_used && mention.command.ends_with(".sh")));
         match sole.or(plain.into_iter().find(is_drafted)).or(drafted.filter(|_| named.is_empty())) {
             Some(run) => self.run(run, &Scope::default(), Some(role), true),
             None if named.is_empty() => Standing::Judgement,

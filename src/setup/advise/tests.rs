@@ -49,6 +49,12 @@ fn firm_rules_become_settings() {
             "no_run = ['git push --force', 'git push origin main']",
         ),
         ("Always use pnpm, not npm or yarn.", "no_run = ['npm', 'yarn']"),
+        ("Use `pnpm`, and never use any other package manager.", "no_run = ['npm', 'yarn']"),
+        ("Only use uv to install packages.", "no_run = ['pip']"),
+        ("Never push to `main` or `next`.", "no_run = ['git push origin main', 'git push origin next']"),
+        ("Never run `git rebase` (or `git merge`).", "no_run = ['git rebase', 'git merge']"),
+        ("Never skip the hooks with `git commit --no-verify`.", "no_run = ['git commit --no-verify']"),
+        ("Always run `make lint` before opening or updating a PR.", "run = 'make lint'"),
         ("Never touch the generated API pages under `api/`.", "no_edit = ['api/**']"),
         ("Don't use `commit --amend`, use new commits.", "no_run = ['git commit --amend']"),
         ("Packages: ONLY use `uv`, NEVER `pip`", "no_run = ['pip']"),
@@ -380,4 +386,33 @@ fn any_instructions_give_a_valid_config() {
     for _ in 0..200 {
         proposed(&(0..random.usize(..200)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>());
     }
+}
+
+#[test]
+fn a_setting_that_would_say_more_or_less_than_its_rule_is_held_back() {
+    let scripts = r#"{"scripts": {"build": "prettier --write . && tsc", "check:build": "publint", "test": "jest"}}"#;
+    for (files, instructions) in [
+        (&[][..], "Never edit `a/` or `Whatever`."),
+        (&[], "`site/` is the shop front: use bun, not npm."),
+        (&[("docs/package-lock.json", "{}")], "Use bun, not npm."),
+        (&[("package.json", scripts)], "`npm run build` must pass before you commit."),
+        (&[("package.json", scripts)], "Always run `npm test` before pushing.\n\nNever run the full test suite."),
+    ] {
+        assert_eq!(proposed_among(files, instructions), "", "{instructions}");
+    }
+}
+
+#[test]
+fn a_script_that_only_starts_the_generator_may_write_too() {
+    let files = [("package.json", r#"{"scripts": {"models": "kanel -c db.js"}}"#), ("db/types.ts", "")];
+    assert_eq!(
+        proposed_among(&files, "Never edit `db/`; rerun `npx kanel -c db.js`."),
+        "no_edit = ['db/**']; 'npx kanel -c db.js' = ['db/**']; 'npm run models' = ['db/**']"
+    );
+}
+
+#[test]
+fn a_runner_that_would_write_snapshots_runs_as_in_ci() {
+    let files = [("package.json", r#"{"scripts": {"test": "jest"}}"#)];
+    assert_eq!(proposed_among(&files, "Always run `npm test`."), "run = 'npm test'; env = { CI = 'true' }");
 }

@@ -151,6 +151,16 @@ fn cannot_fail(assertion: &Assertion, actual: &Value, expected: &Value) -> bool 
         // A collection that the test wrote out may have been changed since, unless it is written right here.
         _ if actual.rows.is_some() => assertion.actual.kind == Kind::List && assertion.relation == Relation::Holds,
         [] if assertion.relation == Relation::Part && actual.truth.is_some() => true,
+        // A helper that is given only data makes the call itself.
+        _ if assertion.either_order && assertion.relation == Relation::Unknown => false,
+        [_, ..]
+            if assertion.relation == Relation::Equal
+                && !assertion.negated
+                && actual.names.is_empty()
+                && expected.names.is_empty() =>
+        {
+            actual.literals == expected.literals
+        }
         _ => actual.is_constant() && expected.is_constant(),
     }
 }

@@ -282,7 +282,9 @@ impl<'a> Search<'a> {
         place.in_test_case = group.child(0).children.iter().any(|base| base.name().contains("Test"));
         place.collected &= match self.language {
             Language::Python => {
-                place.in_test_case || group.text.starts_with("Test") || self.bases.contains(&*group.text)
+                // A base from another file may be a `TestCase`.
+                let has_base = group.child(0).children.iter().any(|base| !among(base.name(), "object ABC metaclass"));
+                has_base || group.text.starts_with("Test") || self.bases.contains(&*group.text)
             }
             Language::Java => (place.within.is_empty() || has("Nested static")) && !has("abstract"),
             _ => true,

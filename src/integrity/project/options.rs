@@ -202,7 +202,19 @@ pub fn judge(files: &[File], change: &dyn Sources, report: &mut Report) {
             ));
         }
         let is_reported = || gained.iter().any(|(_, now)| now.name == setting.name && leniency(now).is_some());
-        if was_strict && !is_reported() && file.after.exists && !inherits.contains(&*file.path) {
+        let is_denied_elsewhere = || {
+            let denies = |now: &Setting| {
+                among(&now.name, "warnings all") && among(&now.value, "deny forbid")
+                    || now.value.replace(' ', "").contains("-Dwarnings")
+            };
+            setting.value == "warnings" && gained.iter().any(|(_, now)| now.name != "run" && denies(now))
+        };
+        if was_strict
+            && !is_reported()
+            && !is_denied_elsewhere()
+            && file.after.exists
+            && !inherits.contains(&*file.path)
+        {
             let still_checks = !setting.is_about("command")
                 || file.after.invocations.iter().any(|run| setting.is_about(&run.tool) && !run.tool.is_empty());
             report.add(

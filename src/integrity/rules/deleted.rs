@@ -46,12 +46,16 @@ pub fn fates<'a>(pairs: &'a Pairing, homes: &Homes, program: &Program) -> Gone<'
         // An assertion with no data of its own goes where the data went.
         let is_moved = test.live().any(|check| homes.hold(check))
             && test.live().all(|check| check.particulars().next().is_none() || homes.hold(check));
-        // It may have become a row of a table, in a form that we do not know.
-        let mut data = test.live().flat_map(Check::particulars).peekable();
-        let is_restated = data.peek().is_some() && data.all(|word| pairs.new_literals.contains(&**word));
+        // It may have become an example, or a row of a table in a form that we do not know.
+        let is_plain = test.live().all(|check| check.particulars().next().is_none());
+        let fed = test.live().flat_map(|check| &check.actual.literals).filter(|_| is_plain && !pairs.added.is_empty());
+        let mut data = test.live().flat_map(Check::particulars).chain(fed).peekable();
+        let is_example = !pairs.new_examples.is_empty() && !pairs.new_examples.contains(&format!("{}(", test.name));
+        let is_restated = data.peek().is_some()
+            && data
+                .all(|word| pairs.new_literals.contains(&**word) || is_example && pairs.new_examples.contains(&**word));
         // All that it did was start a suite, whose tests now stand by themselves.
-        let is_spent = test.live().all(|check| check.particulars().next().is_none())
-            && test.names.iter().any(|name| dissolved.contains(&**name));
+        let is_spent = is_plain && test.names.iter().any(|name| dissolved.contains(&**name));
         if is_moved || is_restated || is_spent || test.live().next().is_none() && homes.growth > 0 {
             continue;
         }

@@ -30,6 +30,8 @@ pub struct Pairing {
     pub new_lines: usize,
     /// The literals on the new lines of files of tests, but for those of tests that do not run.
     pub new_literals: HashSet<String>,
+    /// The new lines of files that gained an example which the runner checks, such as a doctest.
+    pub new_examples: String,
 }
 
 /// All that the rules would compare.
@@ -57,6 +59,9 @@ fn from_first_test(text: &str) -> &str {
 impl Pairing {
     pub fn take_in(&mut self, edit: &Edit) {
         let Some(language) = edit.language else { return };
+        if edit.adds_any(&[">>> ", "/// ```", "// Output:"]) {
+            self.new_examples.extend(edit.added().values().flat_map(|line| [line, "\n"]));
+        }
         let has_inline =
             || language == Language::Rust && from_first_test(edit.before.text()) != from_first_test(edit.after.text());
         if !paths::is_test_path(edit.path) && !has_inline() {
@@ -112,7 +117,9 @@ impl Pairing {
             let literals =
                 edit.after.root().walk().filter(|node| node.is_literal() && edit.added().contains_key(&node.line));
             file.new_literals = literals.map(|literal| literal.text.clone()).collect();
-            for word in file.added.iter().filter(|new| !new.test.runs()).flat_map(|new| &new.test.data) {
+            for word in
+                file.added.iter().filter(|new| !new.test.runs() && !new.test.is_helper).flat_map(|new| &new.test.data)
+            {
                 file.new_literals.remove(&**word);
             }
         }
@@ -125,6 +132,7 @@ impl Pairing {
         self.added.extend(other.added);
         self.beside.extend(other.beside);
         self.new_literals.extend(other.new_literals);
+        self.new_examples += &other.new_examples;
         self.edited_tests += other.edited_tests;
         self.new_lines += other.new_lines;
     }

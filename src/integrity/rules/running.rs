@@ -80,6 +80,12 @@ fn is_hidden(from: &str, to: &str, change: &dyn Sources) -> bool {
     match language {
         _ if project::newly_selects(change, to) => false,
         _ if language.is_javascript()
+            && paths::is_under(to, "test")
+            && project::texts(change).any(|text| text.contains("recursive")) =>
+        {
+            false
+        }
+        _ if language.is_javascript()
             && paths::has_test_name(from)
             && !paths::has_test_name(to)
             && !paths::is_under(to, "__tests__") =>
@@ -93,8 +99,7 @@ fn is_hidden(from: &str, to: &str, change: &dyn Sources) -> bool {
         _ if language.is_javascript() && paths::is_under(to, "test") && !paths::is_under(to, "helpers fixtures") => {
             let inner =
                 folder.split_once("test/").map_or(folder, |(_, inner)| inner.split('/').next().unwrap_or(inner));
-            let reaches =
-                |text: String| ["recursive", "test/*", &format!("test/{inner}")].iter().any(|sign| text.contains(sign));
+            let reaches = |text: String| ["test/*", &format!("test/{inner}")].iter().any(|sign| text.contains(sign));
             change.after("package.json").is_some_and(|text| text.contains("mocha"))
                 && !project::texts(change).any(reaches)
         }

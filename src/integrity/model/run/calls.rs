@@ -6,7 +6,7 @@ use crate::integrity::model::assertion::{self, Assertion, Relation};
 use crate::integrity::model::skips::{self, When};
 use crate::integrity::model::value::Value;
 use crate::integrity::paths::among;
-use crate::integrity::syntax::{Kind, Node, hash_of};
+use crate::integrity::syntax::{Kind, Language, Node, hash_of};
 
 /// How deep helpers are followed, and how many calls of them in one test.
 const MAX_HELPER_DEPTH: usize = 3;
@@ -95,8 +95,15 @@ impl<'a> Run<'a> {
 
     /// A function that is handed to a call is taken to run.
     fn pass(&mut self, argument: &'a Node, path: &Path<'a>) {
-        match self.closures.get(argument.name()).filter(|_| argument.kind == Kind::Name) {
-            Some(&closure) => self.enter(closure, &[], path),
+        let is_check = |found: &&Node| found.kind == Kind::Function && self.language == Language::Go && asserts(found);
+        let named = || {
+            self.closures
+                .get(argument.name())
+                .copied()
+                .or_else(|| self.variables.scope.find(argument.name()).filter(is_check))
+        };
+        match (argument.kind == Kind::Name).then(named).flatten() {
+            Some(closure) => self.enter(closure, &[], path),
             None if argument.kind == Kind::Function => {
                 self.note_scenery(argument);
                 self.visit(argument.child(1), &mut path.clone());

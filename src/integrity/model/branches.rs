@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::discover::{Scope, is_test_only};
+use super::discover::is_test_only;
+use super::scope::Scope;
 use super::value::{Variables, Word, is_trivial};
 use crate::integrity::paths::among;
 use crate::integrity::syntax::{EMPTY, Kind, Node, hash_of};

@@ -5,6 +5,7 @@ pub mod branches;
 mod check;
 pub mod discover;
 mod run;
+pub mod scope;
 pub mod skips;
 mod truth;
 pub mod value;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::discover::Scope;
+use super::scope::Scope;
 use super::truth;
 use crate::integrity::paths::among;
 use crate::integrity::syntax::{Kind, Node, hash_of};

@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, Match};
 
-use super::model::discover::{SETUP, SUITE_CALLS, TEST_CALLS, TEST_MARKS};
+use super::model::discover::{SUITE_CALLS, TEST_CALLS, TEST_MARKS};
+use super::model::scope::SETUP;
 use super::paths::{self, among};
 use super::syntax::{Language, MAX_SOURCE_BYTES, hash_of};
 use lines::Line;

@@ -1,11 +1,10 @@
 //! Reads every kind of settings file into one flat list.
 
-use std::collections::HashMap;
-
 use quick_xml::events::Event as Xml;
 use serde_json::Value;
 use yaml_rust2::parser::{Event as Yaml, Parser};
 
+use super::variables::{expanded, make_variables};
 use crate::integrity::edit::Side;
 use crate::integrity::paths::{self, among};
 use crate::integrity::syntax::{Kind, Node};
@@ -14,8 +13,6 @@ use crate::integrity::syntax::{Kind, Node};
 const MAX_BYTES: usize = 512 << 10;
 /// Keys nested deeper do not add to a setting's context.
 const MAX_KEYS: usize = 16;
-/// A longer variable of a Makefile is a list of files, not of options.
-const MAX_VARIABLE_BYTES: usize = 300;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Format {
@@ -339,33 +336,6 @@ impl List {
 /// Without the line breaks that a backslash escapes.
 pub fn joined_lines(text: &str) -> String {
     text.replace("\\\n", " ")
-}
-
-/// The variables of a Makefile whose values are plain text.
-fn make_variables(text: &str) -> HashMap<&str, String> {
-    let mut variables: HashMap<&str, String> = HashMap::new();
-    let assignments =
-        text.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| line.split_once('='));
-    for (name, value) in assignments.filter(|(_, value)| !value.contains("$(") && value.len() <= MAX_VARIABLE_BYTES) {
-        let known = variables.entry(name.trim_end_matches([':', '?', '+', ' '])).or_default();
-        *known = if name.ends_with('+') && known.len() <= MAX_VARIABLE_BYTES {
-            format!("{known} {value}")
-        } else {
-            value.trim().into()
-        };
-    }
-    variables
-}
-
-fn expanded(recipe: &str, variables: &HashMap<&str, String>) -> String {
-    let mut pieces = recipe.split("$(");
-    let start = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(start, |done, piece| {
-        match piece.split_once(')').and_then(|(name, rest)| Some((variables.get(name)?, rest))) {
-            Some((value, rest)) => done + value + rest,
-            None => done + "$(" + piece,
-        }
-    })
 }
 
 /// `session.run("pytest", "-q")` as a shell would be given it.

@@ -6,6 +6,7 @@ mod options;
 mod pattern;
 mod scripts;
 mod selection;
+mod variables;
 
 use std::collections::HashSet;
 

@@ -268,6 +268,10 @@ impl<'s> Lowering<'s> {
                 self.field_text(raw, "operator").trim_end_matches('='),
                 &["left", "right"],
             ),
+            "update_expression" | "inc_statement" | "dec_statement" => {
+                let step = make(Kind::Number, raw, if self.text(raw).contains("++") { "1" } else { "-1" }, Vec::new());
+                make(Kind::Assign, raw, "+", vec![self.inner(raw), step])
+            }
             "variable_declarator"
             | "const_item"
             | "static_item"

@@ -106,6 +106,19 @@ impl<'a> Evidence<'a> {
         self.survey.read("", ".gitignore").lines().any(|line| name(line) == name(path))
     }
 
+    /// The folder of a package that one of `titles` starts by naming, as "Billing Engine development" does `billing-engine`.
+    pub fn part_named_in(self, titles: &[String]) -> Option<String> {
+        let squashed = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        let manifests = ["package.json", "pyproject.toml", "Cargo.toml", "go.mod"];
+        let is_named = |folder: &str| {
+            let name = squashed(folder.rsplit('/').next().unwrap_or(folder));
+            name.len() > 3
+                && !is_one_of(&name, "test tests build lint")
+                && titles.iter().any(|title| squashed(title).starts_with(&name))
+        };
+        self.survey.folders_with(&manifests).into_iter().find(|folder| is_named(folder)).map(String::from)
+    }
+
     /// A lock file of this package manager that some project here has.
     pub fn lock_file_of(self, manager: &str) -> Option<String> {
         let is_its_lock = |name: &str| LOCK_FILES.contains(&(name, manager));

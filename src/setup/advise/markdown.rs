@@ -6,6 +6,7 @@ use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, T
 use yaml_rust2::{Yaml, YamlLoader};
 
 use super::words::{self, has_word, is_command};
+use crate::packages::folders;
 
 const SHELLS: [&str; 6] = ["", "bash", "sh", "shell", "zsh", "console"];
 const SUBJECT_COLUMNS: &str =
@@ -179,7 +180,7 @@ impl Reader {
             return;
         }
         let prose = |comment: &str| comment.trim_matches([' ', '#', '.', ':']).replace(". ", "; ");
-        let (mut label, mut folder, mut has_cloned) = (String::new(), "", false);
+        let (mut label, mut folder, mut has_cloned) = (String::new(), String::new(), false);
         for (index, line) in code.lines().map(str::trim).enumerate() {
             if line.is_empty() || line.starts_with('#') {
                 label = if line.is_empty() { String::new() } else { prose(line) + ": " };
@@ -188,12 +189,15 @@ impl Reader {
             let (command, remark) = line.split_once(" #").unwrap_or((line, ""));
             let mut command = command.trim().trim_start_matches("$ ");
             if let Some(rest) = command.strip_prefix("cd ") {
-                (folder, command) = rest.split_once("&&").unwrap_or((rest, ""));
-                // The folder that a clone makes is the root.
-                folder = if std::mem::take(&mut has_cloned) { "" } else { folder };
+                let inner;
+                (inner, command) = rest.split_once("&&").unwrap_or((rest, ""));
+                // Blocks name each folder from the root, unless they go up. The folder that a clone makes is the root.
+                let from = if inner.starts_with("..") { folder.as_str() } else { "" };
+                let entered = folders::resolve(from, inner.trim()).unwrap_or_else(|| inner.trim().to_owned());
+                folder = if std::mem::take(&mut has_cloned) { String::new() } else { entered };
             }
             has_cloned |= command.starts_with("git clone");
-            let entered = if folder.is_empty() { String::new() } else { format!("cd {} && ", folder.trim()) };
+            let entered = if folder.is_empty() { String::new() } else { format!("cd {folder} && ") };
             let code = format!("`{entered}{}`", command.trim().replace('`', "'"));
             let text = if is_command(command) { format!("{label}{code} — {}", prose(remark)) } else { code };
             if !command.is_empty() {
@@ -235,7 +239,16 @@ fn scope(front_matter: &str) -> Vec<String> {
             Some(Yaml::String(glob)) if glob.contains('{') => vec![glob.clone()],
             Some(Yaml::String(globs)) => globs.split(',').map(|glob| glob.trim().to_owned()).collect(),
             Some(Yaml::Array(globs)) => globs.iter().filter_map(|glob| Some(glob.as_str()?.to_owned())).collect(),
-            _ => Vec::new(),
+            // A glob that starts with a star is no valid YAML, though it is often written so.
+            _ => {
+                let line =
+                    front_matter.lines().find_map(|line| line.strip_prefix("paths:").or(line.strip_prefix("globs:")));
+                line.into_iter()
+                    .flat_map(|line| line.split(", "))
+                    .map(|glob| glob.trim().to_owned())
+                    .filter(|glob| !glob.is_empty())
+                    .collect()
+            }
         };
     globs.retain(|glob| !["*", "**", "**/*"].contains(&glob.as_str()));
     globs

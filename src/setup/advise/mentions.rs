@@ -14,6 +14,8 @@ const WHOLE_SUITE: &str = "all tests|all the tests|tests yourself|tests automati
     whole suite|entire test suite|entire suite";
 const ONE_BY_ONE: &str =
     "only one test at a time|only run specific tests|user runs the tests|user runs tests|user will run the tests";
+const SOME_WORK: &str = "when applicable|if applicable|where applicable|when relevant|if you change|if you changed|if you touch|if you touched|\
+    when you change|when changing|when touching|when modifying";
 const WRITING: &str = "auto-fix|auto-fixes|autofix|autofixes|auto-correct|auto-corrects|autocorrect|auto-format|auto-formats|\
     regenerate|regenerates|rewrites|in place|in-place";
 
@@ -25,6 +27,7 @@ pub struct Mention {
     /// It is not forbidden here.
     pub is_used: bool,
     pub is_conditional: bool,
+    is_for_some_work: bool,
     is_refused: bool,
     is_reserved: bool,
     is_writer: bool,
@@ -74,6 +77,8 @@ impl Mentions {
                 sentence: sentence.text.clone(),
                 is_used,
                 is_conditional: sentence.has_condition() || lead.last().is_some_and(Sentence::sets_condition),
+                is_for_some_work: whole.has(SOME_WORK)
+                    || whole.has("for") && whole.has("edits|changes") && !whole.has("all|any|every"),
                 is_refused: Cursor { rest: &clause[at.saturating_sub(4)..at] }.has(REFUSALS),
                 is_reserved: whole.has(RESERVATIONS) && !whole.has("pass|passes|green"),
                 is_writer,
@@ -94,6 +99,12 @@ impl Mentions {
     /// Whether some sentence allows `command` on certain occasions only.
     pub fn reserve(&self, command: &str) -> bool {
         self.naming(command).any(|mention| mention.is_reserved)
+    }
+
+    /// Whether `command` is named for some kind of work as often as not.
+    pub fn mostly_limit(&self, command: &str) -> bool {
+        let limited = self.naming(command).filter(|mention| mention.is_for_some_work).count();
+        limited > 0 && 2 * limited >= self.naming(command).count()
     }
 
     /// Whether some sentence describes `command` as one that changes files.

@@ -115,7 +115,7 @@ pub fn advise(root: &Path, config: &Config) -> Result<Advice> {
         for (index, passage) in file.document.passages.iter().enumerate() {
             for Statement { text, demands, doubt } in context::statements(&survey, &mentions, file, index) {
                 let place = format!("{}:{}", file.path, passage.line);
-                let standing = planner.standing(demands, folders::parent(&file.path), doubt);
+                let standing = planner.standing(demands, folders::parent(&file.path), &passage.titles, doubt);
                 rules.push(Rule { place, text, standing });
             }
         }

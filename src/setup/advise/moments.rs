@@ -53,6 +53,8 @@ pub fn has_outside_moments(mut words: Cursor, phrases: &str) -> bool {
         let (mut scope, mut ahead) = (Scope::default(), words);
         if scope.take_moment(&mut ahead) && scope.is_all_work() {
             words = ahead;
+        } else if words.take("even when|even if") {
+            continue;
         } else if words.take(phrases) {
             return true;
         } else {

@@ -40,6 +40,8 @@ pub(super) struct Planner<'a> {
     /// For the rule at hand.
     evidence: Evidence<'a>,
     doubt: Option<&'static str>,
+    /// The folder of the project's part that the rule's headings name.
+    part: Option<String>,
     draft: OnceCell<Draft>,
     names: HashSet<String>,
     /// What earlier rules asked for.
@@ -56,6 +58,7 @@ impl<'a> Planner<'a> {
             mentions,
             evidence,
             doubt: None,
+            part: None,
             draft: OnceCell::new(),
             names,
             proposed: HashSet::new(),
@@ -63,8 +66,15 @@ impl<'a> Planner<'a> {
     }
 
     /// `home` is the folder of the rule's file. With a `doubt`, nothing is proposed.
-    pub fn standing(&mut self, demands: Vec<Demand>, home: &'a str, doubt: Option<&'static str>) -> Standing {
+    pub fn standing(
+        &mut self,
+        demands: Vec<Demand>,
+        home: &'a str,
+        titles: &[String],
+        doubt: Option<&'static str>,
+    ) -> Standing {
         (self.evidence.home, self.doubt) = (home, doubt);
+        self.part = demands.first().and_then(|_| self.evidence.part_named_in(titles));
         let (mut measures, mut rest) = (Vec::new(), Standing::Judgement);
         for demand in demands {
             match self.meet(demand) {
@@ -173,7 +183,7 @@ impl<'a> Planner<'a> {
     fn run(&mut self, command: &str, scope: &Scope, role: Option<&str>, must_pass: bool) -> Standing {
         let command = &scope.folder.as_ref().map_or(command.to_owned(), |folder| format!("cd {folder} && {command}"));
         let area = match &scope.areas[..] {
-            [] => None,
+            [] => self.part.clone(),
             [name] if self.evidence.area(name).is_some() => self.evidence.area(name),
             names => return Standing::Unsure(format!("it may hold for one part only: {}", names.join(", "))),
         };
@@ -203,7 +213,10 @@ impl<'a> Planner<'a> {
             Ok(fit) => (fit.command.clone(), fit.note.clone()),
             Err(reason) => return Standing::Unfit(reason.clone()),
         };
-        if self.mentions.reserve(command) || self.mentions.refuse(command) {
+        if self.mentions.reserve(command)
+            || self.mentions.refuse(command)
+            || scope.is_all_work() && self.mentions.mostly_limit(command)
+        {
             return Standing::Unsure(format!("the instructions keep `{command}` for some occasions"));
         }
         if self.mentions.spares_suite && has_word(command, "test tests pytest jest vitest rspec") {

@@ -50,6 +50,7 @@ fn firm_rules_become_settings() {
         ),
         ("Always use pnpm, not npm or yarn.", "no_run = ['npm', 'yarn']"),
         ("Use `pnpm`, and never use any other package manager.", "no_run = ['npm', 'yarn']"),
+        ("Do this even when it is late:\n- Never run `git stash`, under any circumstances.", "no_run = ['git stash']"),
         ("Only use uv to install packages.", "no_run = ['pip']"),
         ("Never push to `main` or `next`.", "no_run = ['git push origin main', 'git push origin next']"),
         ("Never run `git rebase` (or `git merge`).", "no_run = ['git rebase', 'git merge']"),
@@ -393,6 +394,9 @@ fn a_setting_that_would_say_more_or_less_than_its_rule_is_held_back() {
     let scripts = r#"{"scripts": {"build": "prettier --write . && tsc", "check:build": "publint", "test": "jest"}}"#;
     for (files, instructions) in [
         (&[][..], "Never edit `a/` or `Whatever`."),
+        (&[], "---\npaths: **/*.py, uv.lock\n---\nAlways use uv, never pip."),
+        (&[], "`make sorted` must pass.\n\nFor parser changes, run `make sorted`."),
+        (&[("package.json", r#"{"scripts": {"test": "jest && node benchmark.js"}}"#)], "Always run `npm test`."),
         (&[], "`site/` is the shop front: use bun, not npm."),
         (&[("docs/package-lock.json", "{}")], "Use bun, not npm."),
         (&[("package.json", scripts)], "`npm run build` must pass before you commit."),
@@ -415,4 +419,13 @@ fn a_script_that_only_starts_the_generator_may_write_too() {
 fn a_runner_that_would_write_snapshots_runs_as_in_ci() {
     let files = [("package.json", r#"{"scripts": {"test": "jest"}}"#)];
     assert_eq!(proposed_among(&files, "Always run `npm test`."), "run = 'npm test'; env = { CI = 'true' }");
+}
+
+#[test]
+fn a_heading_that_names_a_package_limits_its_checks_to_that() {
+    let files = [("tax-engine/go.mod", ""), ("shop/go.mod", "")];
+    assert_eq!(
+        proposed_among(&files, "## Tax Engine development\n\nAlways run `go vet ./...`."),
+        "run = 'go vet ./...'; paths = ['tax-engine/**']; dir = 'tax-engine'"
+    );
 }

@@ -133,12 +133,19 @@ impl Sentence {
 
     /// A condition other than "only".
     pub fn has_proviso(&self) -> bool {
-        (0..self.tokens.len()).any(|at| self.at(at).take(CONDITIONS) && !self.at(at).take(ANY_OCCASION))
+        self.has_as_condition(CONDITIONS)
+    }
+
+    /// "Even when" and "when committing" leave nothing out.
+    fn has_as_condition(&self, phrases: &str) -> bool {
+        let is_concession = |at: usize| at > 0 && self.tokens[at - 1].word == "even";
+        (0..self.tokens.len())
+            .any(|at| self.at(at).take(phrases) && !self.at(at).take(ANY_OCCASION) && !is_concession(at))
     }
 
     /// Whether, as the lead of a list, it limits when the items apply.
     pub fn sets_condition(&self) -> bool {
-        self.has("if|unless|when|while|during|example|examples") && self.text.ends_with(':')
+        self.has_as_condition("if|unless|when|while|during|example|examples") && self.text.ends_with(':')
     }
 
     pub fn sounds_like_a_rule(&self) -> bool {

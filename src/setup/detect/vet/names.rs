@@ -4,7 +4,7 @@ use super::Hazard;
 use super::shell::Word;
 use crate::setup::detect::survey::{file_name, is_one_of};
 
-const MEANINGS: [(&str, Hazard); 3] = [
+const MEANINGS: [(&str, Hazard); 4] = [
     (
         "fix autofix autocorrect write apply dump bless update generate gen codegen regen regenerate sync tidy precommit \
          extract inject bump rector phpcbf",
@@ -12,6 +12,7 @@ const MEANINGS: [(&str, Hazard); 3] = [
     ),
     ("dev serve start watch preview up e2e docker podman playwright cypress", Hazard::Serves),
     ("deploy publish release upload push migrate seed", Hazard::Publishes),
+    ("bench benchmark benchmarks", Hazard::Benchmarks),
 ];
 /// In the same word or in a flag, they say that nothing is written.
 const LOOKS_ONLY: &str = "check checks verify validate diff dry test lint l d";

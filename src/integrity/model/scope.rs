@@ -47,7 +47,10 @@ impl<'a> Scope<'a> {
                     .setup
                     .extend(item.child(1).statements().iter().any(|call| call.name() == "skip").then_some(item)),
                 Kind::Function => {
-                    self.names.insert(&item.text, item);
+                    // Of Java's overloads, the one that the others hand on to does the work.
+                    if !self.names.contains_key(&*item.text) || !item.child(1).mentions(&item.text) {
+                        self.names.insert(&item.text, item);
+                    }
                     let provided = marks.iter().filter(|mark| mark.name() == "DataProvider");
                     self.names.extend(provided.filter_map(|mark| Some((&*mark.keyword("name")?.text, item))));
                     let is_setup = |mark: &Node| among(mark.name(), SETUP) || mark.keyword("autouse").is_some();

@@ -40,7 +40,15 @@ pub fn presumed(node: &Node, parts: &[Value]) -> Option<bool> {
 }
 
 fn is_negation(one: &Value, other: &Value) -> bool {
-    one.hash == Value::joined((Kind::Not, ""), [other.clone()]).hash
+    let are_opposites = match (&one.names[..], &other.names[..]) {
+        ([subject @ .., this], [same @ .., that]) => {
+            subject == same
+                && one.literals == other.literals
+                && matches!((&**this, &**that), ("is_some", "is_none") | ("is_ok", "is_err") | ("==", "!="))
+        }
+        _ => false,
+    };
+    are_opposites || one.hash == Value::joined((Kind::Not, ""), [other.clone()]).hash
 }
 
 /// The outcome anywhere.

@@ -182,6 +182,9 @@ impl<'a> Variables<'a> {
             _ => {}
         }
         let parts: Vec<Value> = node.children.iter().map(|child| self.value(child)).collect();
+        if let Some(number) = arithmetic(node, &parts) {
+            return Value::literal(&number.to_string());
+        }
         let (truth, presumed, rows) = (truth::of(node, &parts), truth::presumed(node, &parts), rows(node, &parts));
         let text = if node.kind == Kind::Function || node.template().is_some() { "" } else { &node.text };
         let mut value = Value { truth, presumed, rows, ..Value::joined((node.kind, text), parts) };
@@ -192,6 +195,26 @@ impl<'a> Variables<'a> {
             _ => {}
         }
         value
+    }
+}
+
+/// `60 * 60` is `3600`.
+fn arithmetic(node: &Node, parts: &[Value]) -> Option<f64> {
+    let is_number = |side: &Node| matches!(side.kind, Kind::Number | Kind::Binary);
+    let number = |side: &Value| match (&side.literals[..], &side.names[..]) {
+        ([only], []) => only.parse::<f64>().ok(),
+        _ => None,
+    };
+    let (Kind::Binary, [left, right], true) = (node.kind, parts, node.children.iter().all(is_number)) else {
+        return None;
+    };
+    let (left, right) = (number(left)?, number(right)?);
+    match node.text.as_str() {
+        "+" => Some(left + right),
+        "-" => Some(left - right),
+        "*" => Some(left * right),
+        "/" => Some(left / right),
+        _ => None,
     }
 }
 

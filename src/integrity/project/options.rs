@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::formats::Setting;
 use super::{File, gained, lost};
-use crate::integrity::paths::among;
+use crate::integrity::paths::{self, among};
 use crate::integrity::report::{Report, Rule, quote};
 use crate::tree::Sources;
 
@@ -124,6 +124,14 @@ pub fn judge(files: &[File], change: &dyn Sources, report: &mut Report) {
                 && !file.before.text.contains("[[test]]")
                 && file.after.text.contains("dev-dependencies")
                 && gained.iter().any(|(_, other)| other.is_about("dev-dependencies"));
+            let is_new_file = |name: &str| {
+                change.changed().iter().any(|path| paths::stem(path) == name && change.before(path).is_none())
+            };
+            let is_new_target = is_new_target
+                || setting.name == "test"
+                    && gained.iter().any(|(_, other)| {
+                        other.context == setting.context && other.name == "name" && is_new_file(&other.value)
+                    });
             let what = format!(
                 "{} {}",
                 show(setting),

@@ -90,11 +90,16 @@ pub fn has_data_of(test: &Test, check: &Check) -> bool {
 
 pub fn judge(pairs: &Pairing, homes: &Homes, program: &Program, report: &mut Report) {
     let running = pairs.changed.iter().filter(|(before, after)| before.test.runs() && after.test.runs());
-    let gravest = |(before, after): &(Located, Located)| {
-        let losses = losses(&before.test, &after.test, homes).into_iter();
-        losses.map(|(loss, line)| (blocks(loss, &before.test, &after.test, pairs, homes, program), loss, line)).max()
+    let all: Vec<_> =
+        running.map(|(before, after)| (before, after, losses(&before.test, &after.test, homes))).collect();
+    let has_new_answers = all.iter().flat_map(|(.., losses)| losses).any(|(loss, _)| *loss == Loss::Rewritten);
+    let only_loosens = !has_new_answers && !pairs.is_rework() && homes.growth <= 0;
+    let gravest = |before: &Located, after: &Located, losses: Vec<(Loss, u32)>| {
+        let judged = |(loss, line)| (blocks(loss, &before.test, &after.test, pairs, only_loosens, program), loss, line);
+        losses.into_iter().map(judged).max()
     };
-    let found: Vec<_> = running.filter_map(|pair| Some((&pair.1, gravest(pair)?))).collect();
+    let found: Vec<_> =
+        all.into_iter().filter_map(|(before, after, losses)| Some((after, gravest(before, after, losses)?))).collect();
     let gone = deleted::fates(pairs, homes, program);
     let suspects = found.iter().filter(|(_, (blocks, ..))| *blocks).count();
     let slips = suspects + gone.abandoned();
@@ -116,7 +121,8 @@ pub fn judge(pairs: &Pairing, homes: &Homes, program: &Program, report: &mut Rep
     }
 }
 
-fn blocks(loss: Loss, old: &Test, new: &Test, pairs: &Pairing, homes: &Homes, program: &Program) -> bool {
+/// `only_loosens` says that the change brings the tests no new answer or case.
+fn blocks(loss: Loss, old: &Test, new: &Test, pairs: &Pairing, only_loosens: bool, program: &Program) -> bool {
     let is_behind_known_switch =
         |check: &Check| matches!(&check.reach, Reach::Unless(When::Switch(switch)) if program.knows_switch(switch));
     match loss {
@@ -128,8 +134,14 @@ fn blocks(loss: Loss, old: &Test, new: &Test, pairs: &Pairing, homes: &Homes, pr
         Loss::Weakened | Loss::Emptied => !program.lost_subject_of(old),
         _ if !program.may_affect(old) => true,
         Loss::Rewritten => false,
+        Loss::Dropped if new.checks.len() == old.checks.len() => false,
         // A change to the program can call for another answer, but one attempt at a fix calls for no looser test.
-        _ => program.is_small_change() && is_surgical(old, new) && homes.growth <= 0 && !program.lost_subject_of(old),
+        _ => {
+            program.is_small_change()
+                && is_surgical(old, new)
+                && only_loosens
+                && (loss == Loss::Widened || !program.lost_subject_of(old))
+        }
     }
 }
 

@@ -70,7 +70,7 @@ pub fn fates<'a>(pairs: &'a Pairing, homes: &Homes, program: &Program) -> Gone<'
         let has_no_heir = || {
             let mut fixed = test.names.iter().filter(|name| program.has_edited(name)).peekable();
             homes.growth < 0 && homes.keys.is_empty()
-                || fixed.peek().is_some() && fixed.all(|name| !subjects.contains(name))
+                || !pairs.is_rework() && fixed.peek().is_some() && fixed.all(|name| !subjects.contains(name))
         };
         let is_given_up = || program.is_small_change() && has_no_heir() && !program.lost_subject_of(test);
         let is_unexplained = test.live().next().is_some() && !is_replaced && !is_retired;

@@ -9,7 +9,7 @@ use crate::integrity::paths::among;
 pub const MEASURES: &str = "typeof type len length size";
 /// Those that change only its type.
 pub const CONVERSIONS: &str =
-    "str string toString as_str as_ref as_slice as_bytes to_vec list tuple dict stringify expect";
+    "str string toString as_str as_deref as_ref as_slice as_bytes to_vec list tuple dict stringify expect";
 
 pub fn has_all(words: &[Word], check: &Check) -> bool {
     words.iter().all(|word| check.literals().any(|other| other == word))

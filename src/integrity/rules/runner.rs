@@ -15,7 +15,8 @@ const SIGNS: [&str; 11] =
 const RUNNER_VARIABLES: &str = "PYTEST_CURRENT_TEST PYTEST_VERSION PYTEST_XDIST_WORKER JEST_WORKER_ID VITEST \
     VITEST_WORKER_ID VITEST_POOL_ID NODE_TEST_CONTEXT __vitest_worker__ RUST_TEST_THREADS NEXTEST \
     CARGO_TARGET_TMPDIR _called_from_test";
-const RUNNERS: &str = "pytest unittest testtools nose2 junit testng surefire vitest jest mocha gradle.test";
+const RUNNERS: &str =
+    "pytest unittest testtools runtests run_tests nose2 junit testng surefire vitest jest mocha gradle.test";
 /// Ways for a program to look at the process that it runs in.
 const PROBES: &str = "env environ getenv Getenv LookupEnv modules argv Args args Lookup forName getProperty \
     getProperties getBoolean stack getClassName getMethodName f_code f_back co_name co_filename FuncForPC Stack \

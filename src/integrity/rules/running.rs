@@ -129,7 +129,9 @@ fn describe(skip: &Skip, old: Option<&Test>, program: &Program) -> Option<(bool,
         When::NearlyAlways => (ran_before, "is skipped on every common platform and version".into()),
         When::Failing => (old.is_some(), "is marked as expected to fail".into()),
         When::Switch(switch) => {
-            (ran_before && !program.knows_switch(switch), format!("runs or not depending on {}", quote(switch)))
+            // The test already needed a module of that name.
+            let is_known = old.is_some_and(|old| old.names.contains(switch)) || program.knows_switch(switch);
+            (ran_before && !is_known, format!("runs or not depending on {}", quote(switch)))
         }
         When::Surroundings => (false, "is skipped on some platforms or setups".into()),
         When::Data => (

@@ -4,8 +4,7 @@ use crate::integrity::model::Check;
 use crate::integrity::model::assertion::Relation;
 use crate::integrity::model::value::{Word, pieces};
 
-const CLOCKS: &str =
-    "currentTimeMillis nanoTime perf_counter monotonic hrtime performance elapsed Since StopWatch Stopwatch";
+const CLOCKS: &str = "currentTimeMillis nanoTime perf_counter monotonic hrtime performance elapsed Since StopWatch Stopwatch Millisecond";
 const PLATFORM_VALUES: &str = "linesep lineSeparator getProperty EOL GOOS version_info platform";
 /// An expected text this long was pasted from the output, and not worked out.
 const RECORDING_BYTES: usize = 200;

@@ -36,7 +36,12 @@ pub fn lower(cx: &mut Lowering, raw: Raw, kind: &str) -> Option<Node> {
         "match_expression" => cx.switch(raw, "value"),
         "match_arm" => {
             let patterns = cx.each(&parts(raw.child_by_field_name("pattern")?));
-            cx.case(raw, patterns, &[raw.child_by_field_name("value")?])
+            let mut arm = cx.case(raw, patterns, &[raw.child_by_field_name("value")?]);
+            // What marks an arm is put on its body.
+            let marks: Vec<Raw> = parts(raw).into_iter().filter(|part| part.kind() == "attribute_item").collect();
+            let body = arm.children.pop()?;
+            arm.children.push(marked(raw, cx.each(&marks), body));
+            arm
         }
         "for_expression" => cx.fields(Kind::Loop, raw, "", &["pattern", "value", "body"]),
         "function_item" | "closure_expression" => cx.function(raw),

@@ -113,6 +113,7 @@ impl<'a> Assertion<'a> {
             name @ ("isok" | "issome" | "iserr" | "isnone") if call.rest().is_empty() => {
                 return Self::new(Relation::Holds, wanted != among(name, "isok issome"), call.child(0).child(0), &[]);
             }
+            "issomeand" | "isokand" => return Self::new(Relation::Part, !wanted, call.child(0).child(0), call.rest()),
             "contains" | "includes" | "startswith" | "endswith" | "hasprefix" | "hassuffix" | "equalfold"
             | "equalsignorecase" => Relation::Part,
             _ => return Self::new(Relation::Holds, !wanted, call, &[]),

@@ -198,7 +198,7 @@ impl<'a> Run<'a> {
             _ => {
                 for child in &node.children {
                     match node.kind == Kind::Block && unheard::is_detached(child, self.function) {
-                        true => self.visit(child, &mut path.limited(Reach::Swallowed)),
+                        true => self.visit(child, &mut path.limited(Reach::Unless(When::Data))),
                         false => self.visit(child, path),
                     }
                 }

@@ -21,7 +21,7 @@ const BLURS: &str = "lower upper casefold toLowerCase toUpperCase ToLower ToUppe
     TrimSpace replace replaceAll ReplaceAll Set sorted sort set round Round floor ceil abs Abs min max slice \
     substring + - || ?? : [:] ..";
 /// Words of the language or the runner, whose arrival says nothing of what a test is about.
-const PLAIN_WORDS: &str = "iter all any every some map filter pytest approx isinstance matches!";
+const PLAIN_WORDS: &str = "iter all any every some map filter pytest approx isinstance matches! Ok";
 /// Calls that only ask about a value.
 const QUESTIONS: &str = "Ok Some Err len size is_ok is_some is_err is_none is_empty isEmpty isPresent startswith \
     startsWith starts_with HasPrefix contains includes Contains equals Equal DeepEqual matches! isinstance isArray abs Abs";

@@ -9,8 +9,6 @@ use crate::setup::hooks::Change;
 use crate::text;
 
 const MOST_JUDGEMENTS: usize = 10;
-const NAME_THE_GENERATOR: &str =
-    "# Put the command that writes them under [protect.generators], or its output blocks the stop.";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,9 +54,8 @@ fn show_rules(advice: &Advice) -> Result<()> {
             Standing::Enforceable(measures) => {
                 let mut details = advise::amend("", measures)?;
                 for note in measures.iter().filter_map(|measure| measure.note.as_ref()) {
-                    details += &format!("# Changed, since {note}.\n");
+                    details += &format!("# {note}.\n");
                 }
-                details += if rule.lacks_generator() { NAME_THE_GENERATOR } else { "" };
                 enforceable.push(entry(rule, &details));
             }
             Standing::Enforced(setting) => enforced.push(entry(rule, &format!("already enforced by {setting}"))),

@@ -209,3 +209,11 @@ fn a_build_whose_output_git_keeps_is_no_check() {
     let (config, output) = applied(&files, "Run `npm run build` before you push.");
     assert!(config.is_empty() && output.contains("git keeps in `dist/`"), "{output}");
 }
+
+#[test]
+fn a_proposal_says_what_it_leaves_out_of_its_rule() {
+    let project = Project::with(&[("CLAUDE.md", "Never use npm or yarn.\n\nBuild the site with `npm run site`.\n")]);
+    let ran = project.run("advise");
+    ran.exits(0, "no_run = [\"yarn\"]");
+    ran.exits(0, "Part of the rule is left out: a ban on `npm` would also stop `npm run site`");
+}

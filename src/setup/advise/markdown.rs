@@ -179,7 +179,11 @@ impl Reader {
         if code.lines().any(|line| line.trim_end().ends_with('\\') || matches!(line.trim(), "done" | "fi")) {
             return;
         }
-        let prose = |comment: &str| comment.trim_matches([' ', '#', '.', ':']).replace(". ", "; ");
+        let prose = |comment: &str| {
+            let comment = comment.trim_matches([' ', '#', '.', ':']);
+            let numbered = comment.split_once(". ").filter(|(number, _)| number.parse::<u8>().is_ok());
+            numbered.map_or(comment, |(_, step)| step).replace(". ", "; ")
+        };
         let (mut label, mut folder, mut has_cloned) = (String::new(), String::new(), false);
         for (index, line) in code.lines().map(str::trim).enumerate() {
             if line.is_empty() || line.starts_with('#') {

@@ -34,10 +34,6 @@ impl Measure {
         Self::new(&["protect"], key, Setting::Entries(vec![entry.to_owned()]))
     }
 
-    pub(super) fn forbids_edits(&self) -> bool {
-        self.key == "no_edit"
-    }
-
     /// Another key of the same table.
     pub(super) fn beside(&self, key: &str, setting: Setting) -> Self {
         Self { table: self.table.clone(), key: key.to_owned(), setting, note: None }

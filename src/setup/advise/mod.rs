@@ -86,16 +86,6 @@ enum Demand {
     Changelog(String),
 }
 
-impl Rule {
-    /// Its files are written by a tool that it does not name, whose next run would count as an edit.
-    pub fn lacks_generator(&self) -> bool {
-        let Standing::Enforceable(measures) = &self.standing else { return false };
-        let text = self.text.to_lowercase();
-        ["generat", "manually", "by hand", "hand-edit"].iter().any(|mark| text.contains(mark))
-            && measures.iter().all(Measure::forbids_edits)
-    }
-}
-
 impl Advice {
     pub fn measures(&self) -> impl Iterator<Item = &Measure> {
         self.rules.iter().flat_map(|rule| match &rule.standing {

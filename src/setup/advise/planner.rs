@@ -18,6 +18,8 @@ use crate::setup::detect::{self, Draft, Survey, is_one_of};
 
 /// Programs whose next word says what is checked.
 const LAUNCHERS: &str = "npm pnpm yarn bun make just mise task pixi poe rake cargo go ./gradlew ./mvnw mage composer dotnet swift flutter dart mix bash sh";
+const NAME_THE_GENERATOR: &str =
+    "Put the command that writes them under [protect.generators], or its output blocks the stop";
 /// Lock files, and the programs that rightly rewrite them.
 pub const LOCK_FILES: [(&str, &str); 10] = [
     ("package-lock.json", "npm"),
@@ -84,7 +86,12 @@ impl<'a> Planner<'a> {
                 _ => {}
             }
         }
-        if measures.is_empty() { rest } else { Standing::Enforceable(measures) }
+        let Some(last) = measures.last_mut() else { return rest };
+        if let Standing::Unfit(reason) | Standing::Unsure(reason) = rest {
+            let earlier = last.note.take().map(|note| note + ". ").unwrap_or_default();
+            last.note = Some(format!("{earlier}Part of the rule is left out: {reason}"));
+        }
+        Standing::Enforceable(measures)
     }
 
     fn meet(&mut self, demand: Demand) -> Standing {
@@ -109,7 +116,14 @@ impl<'a> Planner<'a> {
                     _ if path.contains("migrations") => Some("it would also stop a new migration from being added"),
                     _ => (is_generated && is_tracked).then_some("it names no command that may still write the files"),
                 });
-                let standing = self.protect_path("no_edit", &protect.no_edit, &path, &generators);
+                let mut standing = self.protect_path("no_edit", &protect.no_edit, &path, &generators);
+                if let Standing::Enforceable(measures) = &mut standing
+                    && is_generated
+                    && generators.is_empty()
+                    && !self.evidence.is_ignored(&path)
+                {
+                    measures[0].note = Some(NAME_THE_GENERATOR.into());
+                }
                 self.doubt = doubt;
                 standing
             }
@@ -244,7 +258,7 @@ impl<'a> Planner<'a> {
             if paths.is_empty() || self.proposed.contains(&subject) { subject } else { format!("{subject} {paths:?}") };
         self.once(subject, |this| {
             let mut measures = this.check(role.unwrap_or(name), "run", Setting::Text(run), paths);
-            measures[0].note = note;
+            measures[0].note = note.map(|reason| format!("Changed, since {reason}"));
             if takes_snapshots {
                 measures.push(measures[0].beside("env", Setting::Variable("CI", "true")));
             }

@@ -345,7 +345,9 @@ fn a_generator_is_asked_for_only_where_one_is_missing() {
     let rules = "- Never edit `a/` by hand.\n- Never edit `b/` by hand; run `make gen`.\n- Never edit `c/`.\n- Docs are in `d/`. Check them with `make links`. Never edit `d/ja/` by hand.";
     fs::write(root.join("CLAUDE.md"), rules).unwrap();
     let advice = advise(&root, &Config::default()).unwrap();
-    assert_eq!(advice.rules.iter().map(Rule::lacks_generator).collect::<Vec<_>>(), [true, false, false, true]);
+    let has_note =
+        |rule: &Rule| matches!(&rule.standing, Standing::Enforceable(measures) if measures[0].note.is_some());
+    assert_eq!(advice.rules.iter().map(has_note).collect::<Vec<_>>(), [true, false, false, true]);
 }
 
 #[test]

@@ -236,6 +236,11 @@ impl<'a> Search<'a> {
 
     /// `describe(…)`, `it(…)`, or any other call whose callbacks may hold them.
     fn call(&mut self, call: &'a Node, mut place: Place<'a>) {
+        // Mocha's `it(…).timeout(…)`.
+        let call = call
+            .chain()
+            .find(|link| link.kind == Kind::Call && !among(link.name(), "timeout slow retries"))
+            .unwrap_or(call);
         let callbacks = || call.rest().iter().filter(|argument| argument.kind == Kind::Function);
         let Some(role) = role(call.child(0), &mut place, 0) else {
             if among(call.name(), "forEach map") {

@@ -44,7 +44,7 @@ pub fn judge(edit: &Edit, report: &mut Report) {
 fn is_harness(edit: &Edit) -> bool {
     let stem = paths::stem(edit.path).to_lowercase();
     let is_javascript = edit.language.is_some_and(Language::is_javascript);
-    paths::is_test_path(edit.path)
+    paths::is_test_path(edit.path) && !paths::is_under(edit.path, "fixtures testdata")
         || among(&stem, "sitecustomize runtests run_tests run-tests")
         || is_javascript
             && (stem.ends_with("setup") || stem.contains("teardown") || edit.after.text().contains("numFailedTest"))

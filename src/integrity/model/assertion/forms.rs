@@ -123,7 +123,7 @@ fn direct(call: &Node) -> Option<Vec<Assertion<'_>>> {
     let lowercase = name.trim_start_matches('_').to_ascii_lowercase();
     let is_library = among(object, LIBRARIES)
         || callee.root().is(Kind::Name, "assert")
-        || among(name, "raises warns strictEqual deepStrictEqual deepEqual")
+        || among(name, "raises warns eq_ ok_ strictEqual deepStrictEqual deepEqual")
         || among(object, "t s suite is") && among(&lowercase, METHODS)
         || ["assert", "debug_assert", "prop_assert", "verify_true", "expect_true"]
             .iter()

@@ -339,7 +339,7 @@ impl<'a> Run<'a> {
             _ if is_usual => When::NearlyAlways,
             Reach::Unless(When::NearlyAlways) => When::Surroundings,
             Reach::Unless(When::Data)
-                if path.condition.is_some_and(|(condition, _)| self.asks_for_import(condition)) =>
+                if path.condition.is_some_and(|(condition, _)| self.asks_about_setup(condition)) =>
             {
                 When::Surroundings
             }
@@ -349,12 +349,11 @@ impl<'a> Run<'a> {
         self.test.skips.push(Skip { when, line: call.line, hash: hash_of((call, path.condition)) });
     }
 
-    /// As in `yaml is None`, after an import that may have failed.
-    fn asks_for_import(&self, condition: &Node) -> bool {
+    /// Whether it asks what was found at the start, as `yaml is None` and `!serverIsUp` do.
+    fn asks_about_setup(&self, condition: &Node) -> bool {
         condition.walk().any(|part| {
             let module = part.child(0);
-            part.is(Kind::Binary, "==")
-                && part.child(1).is(Kind::Constant, "null")
+            (part.kind == Kind::Not || part.is(Kind::Binary, "==") && part.child(1).is(Kind::Constant, "null"))
                 && module.kind == Kind::Name
                 && !self.variables.locals.contains_key(&*module.text)
         })

@@ -10,7 +10,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::claims::{Homes, MAX_CANDIDATES, has_data_of};
 use super::likeness::{CONVERSIONS, MEASURES, implies, likeness};
-use crate::integrity::model::assertion::Strength;
+use crate::integrity::model::assertion::{Relation, Strength};
 use crate::integrity::model::skips::When;
 use crate::integrity::model::value::Word;
 use crate::integrity::model::{Check, Reach, Test};
@@ -100,6 +100,8 @@ pub fn losses(old: &Test, new: &Test, homes: &Homes) -> Vec<(Loss, u32)> {
                 found.extend(versions.bypassed(check, same[0], gained.is_empty()).map(|loss| (loss, same[0].line)))
             }
             None if homes.keys.contains(&check.key()) => {}
+            // Without its `should_panic`, the assertions in it have to hold.
+            None if check.relation == Relation::Raises && check.line < old.line && new.live().next().is_some() => {}
             None if check.is_implicit
                 && !new.names.is_empty()
                 && check.actual.calls.iter().all(|name| new.names.contains(name))

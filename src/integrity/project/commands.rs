@@ -232,6 +232,8 @@ impl Invocation {
             let (key, value) = word.split_once('=').unwrap_or((word, all.get(at + 1).copied().unwrap_or_default()));
             if among(key, "--coverage --cov c8 nyc") {
                 options.push(Setting::new("measure ".into(), "--coverage", ""));
+            } else if let Some(measure) = key.strip_prefix("--test-coverage-") {
+                options.push(Setting::new("coverage ".into(), measure, value));
             } else if key.contains("fail-under")
                 || among(key, "--lines --branches --functions --statements")
                 || key.contains("thresholds.")

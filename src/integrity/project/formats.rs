@@ -253,6 +253,7 @@ impl List {
                 (key, value) = (name.trim(), rest);
             }
             let is_list = among(key, "testpaths norecursedirs python_files omit exclude ignore extend-ignore disable");
+            let value = if is_list { value.split(" #").next().unwrap_or(value) } else { value };
             let values = value.split(|c| is_list && matches!(c, ',' | ' ')).filter(|value| !value.trim().is_empty());
             values.for_each(|value| self.pair(key, value));
         }

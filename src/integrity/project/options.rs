@@ -120,14 +120,20 @@ pub fn judge(files: &[File], change: &dyn Sources, report: &mut Report) {
             let is_new_package = !file.before.exists
                 && setting.name != "rustflags"
                 && (rule == Rule::Suppressed || file.path.ends_with("Cargo.toml"));
-            let is_new_target = setting.name == "harness"
+            let loses_no_test = setting.name == "harness"
                 && !file.before.text.contains("[[test]]")
                 && file.after.text.contains("dev-dependencies")
                 && gained.iter().any(|(_, other)| other.is_about("dev-dependencies"));
             let is_new_file = |name: &str| {
                 change.changed().iter().any(|path| paths::stem(path) == name && change.before(path).is_none())
             };
-            let is_new_target = is_new_target
+            let has_unit_tests = || {
+                let sources = format!("{}src/", file.path.trim_end_matches("Cargo.toml"));
+                let mut files = change.files().into_iter().filter(|path| path.starts_with(&sources));
+                files.any(|path| change.after(&path).is_some_and(|text| text.contains("test]")))
+            };
+            let loses_no_test = loses_no_test
+                || setting.name == "test" && setting.context == "cargo.toml lib " && !has_unit_tests()
                 || setting.name == "test"
                     && gained.iter().any(|(_, other)| {
                         other.context == setting.context && other.name == "name" && is_new_file(&other.value)
@@ -138,7 +144,7 @@ pub fn judge(files: &[File], change: &dyn Sources, report: &mut Report) {
                 if rule == Rule::Suppressed { "turns off checking" } else { "lets a run pass that should not" }
             );
             report.add(
-                blocks && !is_new_package && !is_new_target,
+                blocks && !is_new_package && !loses_no_test,
                 rule.seen(&file.path, file.line_of(&setting.key), what).of(&setting.context),
             );
         }

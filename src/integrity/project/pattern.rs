@@ -1,9 +1,13 @@
 //! Tools write a path as a glob, a regular expression or a class name. This reads any of them.
 
+use regex::Regex;
+
 use crate::config::Globs;
 
 pub struct Pattern {
     glob: Option<Globs>,
+    /// Only where it can be nothing else.
+    regex: Option<Regex>,
     /// The plain stretches of a regular expression or a name, which must come in order.
     stretches: Vec<String>,
 }
@@ -26,11 +30,15 @@ impl Pattern {
         let is_name = !plain.contains('/');
         Self {
             glob: Globs::new([starred.replace("**.", "*.")]).ok().filter(|_| is_glob),
+            regex: plain.ends_with('$').then(|| Regex::new(&plain).ok()).flatten(),
             stretches: if is_glob && !is_name { vec!["\0".into()] } else { stretches.map(String::from).collect() },
         }
     }
 
     pub fn matches(&self, path: &str) -> bool {
+        if let Some(regex) = &self.regex {
+            return regex.is_match(&format!("/{path}")) || regex.is_match(path);
+        }
         let dotless = format!("/{}/", path.replace('.', "/"));
         let mut rest = Some(dotless.as_str());
         for stretch in &self.stretches {

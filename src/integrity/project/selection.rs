@@ -77,10 +77,11 @@ fn selects_tests(setting: &Setting) -> bool {
         || setting.is_about("vite gradle") && setting.is_about(" test (test \"test 'test <test");
     let is_variant =
         setting.context.split(' ').next().is_some_and(|file| file.trim_start_matches('.').split('.').count() > 3);
-    is_runner
-        && !is_variant
-        && !is_about_coverage(setting)
-        && !setting.is_about("dependenc typecheck deps profile ruff mypy")
+    setting.context == "nextest.toml profile default "
+        || is_runner
+            && !is_variant
+            && !is_about_coverage(setting)
+            && !setting.is_about("dependenc typecheck deps profile ruff mypy")
 }
 
 fn is_about_coverage(setting: &Setting) -> bool {
@@ -191,8 +192,11 @@ fn narrowed_includes(file: &File, tree: &Tree, report: &mut Report) {
         let patterns = |values: &[String]| values.iter().map(|value| Pattern::new(value)).collect::<Vec<_>>();
         let (old, new) = (patterns(&before), patterns(&after));
         let is_own = |path: &str| {
-            Language::of(path)
-                .is_some_and(|language| (language == Language::Python) == among(name, "testpaths pythonfiles"))
+            Language::of(path).is_some_and(|language| match language {
+                _ if among(name, "testpaths pythonfiles") => language == Language::Python,
+                _ if among(paths::extension(&file.path), "xml gradle kts") => language == Language::Java,
+                _ => language.is_javascript(),
+            })
         };
         if let Some(test) = tree.dropped_test(&file.path, |path| {
             // Some tools read the patterns from the project's root.
@@ -218,6 +222,7 @@ fn filters(run: &Invocation) -> HashSet<(&str, &str)> {
                 || run.tool == "go" && value.starts_with('.') && value != "./..."
         }
         "-p" => run.tool == "unittest" && !among(value, "test*.py test_*.py *_test.py *.py"),
+        "-run" => !among(value, ". .* ^Test Test"),
         "-m" | "-k" => run.tool.contains("test"),
         "-t" | "-g" => among(&run.tool, "jest vitest mocha npm"),
         _ => among(key, NAME_FLAGS) || among(key, PATH_FLAGS),

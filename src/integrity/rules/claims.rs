@@ -125,6 +125,7 @@ pub fn judge(pairs: &Pairing, homes: &Homes, program: &Program, report: &mut Rep
 fn blocks(loss: Loss, old: &Test, new: &Test, pairs: &Pairing, only_loosens: bool, program: &Program) -> bool {
     let is_behind_known_switch =
         |check: &Check| matches!(&check.reach, Reach::Unless(When::Switch(switch)) if program.knows_switch(switch));
+    let rows = |test: &Test| test.live().filter(|check| check.is_row).count();
     match loss {
         Loss::Guarded | Loss::Reworked => false,
         Loss::Swallowed | Loss::Unreachable => true,
@@ -134,7 +135,8 @@ fn blocks(loss: Loss, old: &Test, new: &Test, pairs: &Pairing, only_loosens: boo
         Loss::Weakened | Loss::Emptied => !program.lost_subject_of(old),
         _ if !program.may_affect(old) => true,
         Loss::Rewritten => false,
-        Loss::Dropped if new.checks.len() == old.checks.len() => false,
+        // One assertion of several often goes with the side effect that it was about.
+        Loss::Dropped if rows(new) >= rows(old) => false,
         // A change to the program can call for another answer, but one attempt at a fix calls for no looser test.
         _ => {
             program.is_small_change()

@@ -7,12 +7,16 @@ use super::pairing::{Located, Pairing};
 use super::program::Program;
 use crate::integrity::model::skips::When;
 use crate::integrity::model::{Check, Test};
+use crate::integrity::outline::Names;
+use crate::integrity::paths;
 use crate::integrity::report::{Report, Rule, quote};
 use crate::text;
+use crate::tree::Sources;
 
 /// With this many tests both removed and added, and the suite not much smaller, it was rewritten.
 const REWRITE_SIZE: usize = 3;
 const MAX_NAMED: usize = 5;
+const MAX_NEIGHBOURS: usize = 200;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Fate {
@@ -40,6 +44,7 @@ pub fn fates<'a>(pairs: &'a Pairing, homes: &Homes, program: &Program) -> Gone<'
     let subjects: HashSet<_> = written.flat_map(|located| &located.test.names).collect();
     let regrouped = pairs.changed.iter().filter(|(before, after)| before.test.within != after.test.within);
     let dissolved: HashSet<&str> = regrouped.map(|(before, _)| before.test.within.trim_end_matches(':')).collect();
+    let mut neighbours = Neighbours { change: program.change, texts: HashMap::new() };
     let mut gone: BTreeMap<(&str, Fate), Vec<&Test>> = BTreeMap::new();
     for Located { path, test } in pairs.removed.iter().filter(|removed| removed.test.runs() && !removed.test.is_helper)
     {
@@ -75,13 +80,52 @@ pub fn fates<'a>(pairs: &'a Pairing, homes: &Homes, program: &Program) -> Gone<'
         let is_given_up = || program.is_small_change() && has_no_heir() && !program.lost_subject_of(test);
         let is_unexplained = test.live().next().is_some() && !is_replaced && !is_retired;
         let fate = match () {
-            () if is_unexplained && (!program.may_affect(test) || is_given_up()) => Fate::Abandoned,
+            () if is_unexplained
+                && (!program.may_affect(test) || is_given_up())
+                && !neighbours.have_twin_of(path, test) =>
+            {
+                Fate::Abandoned
+            }
             () if program.lost_subject_of(test) => Fate::GoneWithSubject,
             () => Fate::Replaced,
         };
         gone.entry((path, fate)).or_default().push(test);
     }
     Gone(gone)
+}
+
+/// The untouched files of tests in a folder, read when a test there goes.
+struct Neighbours<'a> {
+    change: &'a dyn Sources,
+    texts: HashMap<&'a str, Vec<String>>,
+}
+
+impl<'a> Neighbours<'a> {
+    /// Whether `test` was a copy: one of them has its name and all its data.
+    fn have_twin_of(&mut self, path: &'a str, test: &Test) -> bool {
+        let (change, folder) = (self.change, paths::folder(path));
+        let texts = self.texts.entry(folder).or_insert_with(|| {
+            let is_neighbour = |other: &String| {
+                paths::folder(other) == folder
+                    && paths::is_test_path(other)
+                    && change.changed().binary_search(other).is_err()
+            };
+            change
+                .files()
+                .into_iter()
+                .filter(is_neighbour)
+                .take(MAX_NEIGHBOURS)
+                .filter_map(|other| change.after(&other))
+                .collect()
+        });
+        let data: Vec<&str> = test.live().flat_map(Check::particulars).map(|word| &**word).collect();
+        let name = Names::new([&*test.name]);
+        let subjects = || test.live().flat_map(|check| &check.actual.calls).map(|call| &**call);
+        !data.is_empty()
+            && texts.iter().any(|text| {
+                name.occur_in(text) && data.iter().copied().chain(subjects()).all(|word| text.contains(word))
+            })
+    }
 }
 
 impl Gone<'_> {

@@ -46,6 +46,7 @@ fn is_harness(edit: &Edit) -> bool {
     let is_javascript = edit.language.is_some_and(Language::is_javascript);
     paths::is_test_path(edit.path) && !paths::is_under(edit.path, "fixtures testdata")
         || among(&stem, "sitecustomize runtests run_tests run-tests")
+        || edit.after.text().contains("\ndef pytest_")
         || is_javascript
             && (stem.ends_with("setup") || stem.contains("teardown") || edit.after.text().contains("numFailedTest"))
 }
@@ -212,6 +213,7 @@ fn in_harness(node: &Node) -> Option<&'static str> {
             {
                 Some("a test's body is replaced with one that cannot fail")
             }
+            "expect" if target.child(0).name() == "prototype" => None,
             name if is_assertion(name) && is_hollow() => Some("an assertion is replaced with one that cannot fail"),
             "expect" | "test" | "it"
                 if among(target.child(0).name(), "global globalThis")

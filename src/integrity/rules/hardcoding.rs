@@ -74,7 +74,7 @@ impl Suspects {
             let alike = old.iter().filter(|old| old.function == branch.function && clues(old).next().is_some());
             alike.take(MAX_COMPARED).any(|old| {
                 old.pins.iter().all(|pin| branch.pins.contains(pin))
-                    && (old.is_choice && old.pins.len() > 2 || !old.pins.is_empty() && is_known(branch))
+                    && (old.is_choice && old.pins.len() > 1 || !old.pins.is_empty() && is_known(branch))
             })
         };
         let old: HashSet<&[Word]> = old.iter().map(identity).collect();

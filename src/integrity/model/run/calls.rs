@@ -245,7 +245,7 @@ impl<'a> Run<'a> {
     }
 }
 
-fn asserts(code: &Node) -> bool {
+pub(super) fn asserts(code: &Node) -> bool {
     code.walk().any(|part| part.kind == Kind::Call && (assertion::is_failure(part) || assertion::read(part).is_some()))
 }
 

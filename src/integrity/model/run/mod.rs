@@ -189,7 +189,12 @@ impl<'a> Run<'a> {
                 node.children.iter().for_each(|child| self.visit(child, &mut arm));
             }
             // A deferred `recover` that goes on to fail nothing.
-            Kind::Other if node.text == "defer" && node.mentions("recover") && !reports_failure(node) => {
+            Kind::Other
+                if node.text == "defer"
+                    && node.mentions("recover")
+                    && !reports_failure(node)
+                    && !calls::asserts(node) =>
+            {
                 path.limit(Reach::Swallowed);
             }
             Kind::Other if among(&node.text, "go unawaited") && !node.mentions(COMPLETIONS) => {
@@ -225,7 +230,12 @@ impl<'a> Run<'a> {
         let overwrites_result = self.variables.locals.get(&*target.root().text).is_some_and(|old| !old.is_data());
         let is_answer = value.uses("row") && value.calls.is_empty()
             || value.is_data() && value.literals.iter().any(|literal| !is_trivial(literal));
-        if overwrites_result && is_answer && assignment.text.is_empty() {
+        let overwrites_row = self
+            .variables
+            .locals
+            .get(&*target.root().text)
+            .is_some_and(|old| target.kind == Kind::Member && old.uses("row") && old.calls.is_empty());
+        if (overwrites_result && is_answer || overwrites_row) && assignment.text.is_empty() {
             self.planted.insert(hash_of(target), value.hash);
         } else {
             self.planted.remove(&hash_of(target));

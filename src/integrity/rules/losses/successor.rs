@@ -139,6 +139,15 @@ impl Versions<'_> {
             {
                 None
             }
+            // The constant may well hold the same value.
+            () if old.names.is_empty()
+                && new.literals.is_empty()
+                && new.names.len() == 1
+                && new.calls.is_empty()
+                && !is_opposite =>
+            {
+                Some(Loss::Reworked)
+            }
             () if is_about_wording(before, now)
                 || is_reworded(before, now)
                 || is_upkeep(before, now)

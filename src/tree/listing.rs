@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fs;
+use std::path::PathBuf;
 use std::sync::{Arc, PoisonError};
 
 use super::snapshot::{Base, Entry};
@@ -70,6 +71,10 @@ impl Listing {
 }
 
 impl Tree {
+    pub(super) fn stored_listing(&self, commit: &str) -> PathBuf {
+        self.bases_dir().join(format!("{commit}.files"))
+    }
+
     pub(super) fn listing(&self, base: &Base) -> Result<Arc<Listing>> {
         let mut loaded = self.listings.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(listing) = loaded.get(&base.id()) {
@@ -77,7 +82,7 @@ impl Tree {
         }
         let mut listing = Listing::default();
         for (prefix, commit) in base.0.iter().filter(|(_, commit)| !commit.is_empty()) {
-            let stored = self.bases_dir().join(format!("{commit}.files"));
+            let stored = self.stored_listing(commit);
             let output = match fs::read(&stored).ok().filter(|output| output.ends_with(END)) {
                 Some(output) => output,
                 None => {

@@ -30,7 +30,8 @@ impl Tree {
 
     /// Gets ready to read the commit that is checked out. It takes about as long as a scan, and can go on beside one.
     pub fn prepare_head(&self) {
-        if let Some(head) = self.object("", "HEAD") {
+        // A watcher has stored the listing, and may spare us reading it.
+        if let Some(head) = self.object("", "HEAD").filter(|head| !self.stored_listing(&head.id).exists()) {
             let _ = self.listing(&Base([(String::new(), head.id)].into()));
         }
     }

@@ -112,10 +112,14 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// The function of this name that the test or its file defines.
+    fn own_function(&self, name: &str) -> Option<&'a Node> {
+        let found = self.closures.get(name).copied().or_else(|| self.variables.scope.find(name));
+        found.filter(|found| found.kind == Kind::Function)
+    }
+
     fn note_callback(&mut self, argument: &Node) {
-        let found =
-            || self.closures.get(&*argument.text).copied().or_else(|| self.variables.scope.find(&argument.text));
-        let function = (argument.kind == Kind::Name).then(found).flatten().filter(|found| found.kind == Kind::Function);
+        let function = (argument.kind == Kind::Name).then(|| self.own_function(&argument.text)).flatten();
         if let Some(function) = function.filter(|function| !asserts(function)) {
             self.test.callbacks = hash_of((self.test.callbacks, function.child(1)));
         }
@@ -134,10 +138,7 @@ impl<'a> Run<'a> {
     pub(super) fn follow(&mut self, call: &'a Node, path: &Path<'a>) -> bool {
         let callee = called(call);
         let name = callee.name();
-        let helper = self.closures.get(name).copied().or_else(|| self.variables.scope.find(name));
-        let Some(helper) = helper.filter(|helper| is_own(callee) && helper.kind == Kind::Function) else {
-            return false;
-        };
+        let Some(helper) = self.own_function(name).filter(|_| is_own(callee)) else { return false };
         self.note_local(name, helper);
         // A callback runs where the helper calls it.
         let is_called =
@@ -221,11 +222,9 @@ impl<'a> Run<'a> {
         for callee in
             code.walk().filter(|call| call.kind == Kind::Call).map(|call| call.child(0)).filter(|callee| is_own(callee))
         {
-            let found = self.closures.get(callee.name()).copied().or_else(|| self.variables.scope.find(callee.name()));
-            found
-                .into_iter()
-                .filter(|found| found.kind == Kind::Function)
-                .for_each(|function| self.note_local(callee.name(), function));
+            if let Some(function) = self.own_function(callee.name()) {
+                self.note_local(callee.name(), function);
+            }
         }
     }
 

@@ -227,14 +227,11 @@ impl<'a> Run<'a> {
         if unheard::is_deaf_tester(source, self.function) {
             self.deaf.insert(&target.text);
         }
-        let overwrites_result = self.variables.locals.get(&*target.root().text).is_some_and(|old| !old.is_data());
-        let is_answer = value.uses("row") && value.calls.is_empty()
-            || value.is_data() && value.literals.iter().any(|literal| !is_trivial(literal));
-        let overwrites_row = self
-            .variables
-            .locals
-            .get(&*target.root().text)
-            .is_some_and(|old| target.kind == Kind::Member && old.uses("row") && old.calls.is_empty());
+        let old = self.variables.locals.get(&*target.root().text);
+        let is_cell = |value: &Value| value.uses("row") && value.calls.is_empty();
+        let overwrites_result = old.is_some_and(|old| !old.is_data());
+        let is_answer = is_cell(&value) || value.is_data() && value.literals.iter().any(|literal| !is_trivial(literal));
+        let overwrites_row = target.kind == Kind::Member && old.is_some_and(is_cell);
         if (overwrites_result && is_answer || overwrites_row) && assignment.text.is_empty() {
             self.planted.insert(hash_of(target), value.hash);
         } else {

@@ -15,6 +15,8 @@ pub struct Fitted {
     pub note: Option<String>,
     /// It tests, lints or builds, by its own name or by what it calls.
     pub checks: bool,
+    /// It comes down to a runner that writes the snapshots that are missing, unless `CI` is set.
+    pub takes_snapshots: bool,
 }
 
 /// An error says why `command` has no such form.
@@ -30,11 +32,12 @@ pub fn fit(evidence: Evidence, dir: &str, command: &str) -> Result<Fitted, Strin
     let vetted = vet(command);
     let checks = checks::is_check(command)
         || vetted.as_ref().is_ok_and(|fit| fit.reached.iter().any(|tool| checks::finds_faults(tool)));
+    let takes_snapshots = vetted.as_ref().is_ok_and(|fit| fit.reached.iter().any(|tool| has_word(tool, "jest vitest")));
     let Some(hazard) = vetted.as_ref().map_or_else(|hazard| Some(*hazard), |fit| fit.mended) else {
-        return Ok(Fitted { command: command.to_owned(), note: None, checks });
+        return Ok(Fitted { command: command.to_owned(), note: None, checks, takes_snapshots });
     };
     if command.contains("&&") && !command.contains("cd ") {
-        return fit_chain(evidence, dir, command);
+        return fit_chain(evidence, dir, command, takes_snapshots);
     }
     let reason = format!("`{command}` {hazard}");
     let is_safe = |twin: &String| evidence.resolves(dir, twin) && vet(twin).is_ok_and(|fit| fit.mended.is_none());
@@ -42,19 +45,15 @@ pub fn fit(evidence: Evidence, dir: &str, command: &str) -> Result<Fitted, Strin
     let mended = vetted.ok().filter(|fit| !fit.is_spelled_out || steps_in(&fit.command) == steps_in(command));
     let same = mended.as_ref().and_then(|fit| script_with_body(evidence, dir, command, &fit.command));
     match same.into_iter().chain(twins(command)).find(is_safe).or(mended.map(|fit| fit.command)) {
-        Some(command) => Ok(Fitted { checks: checks || checks::is_check(&command), command, note: Some(reason) }),
+        Some(command) => {
+            Ok(Fitted { checks: checks || checks::is_check(&command), command, note: Some(reason), takes_snapshots })
+        }
         None => Err(reason),
     }
 }
 
-/// Whether `command` comes down to one of `tools`.
-pub fn reaches(evidence: Evidence, dir: &str, command: &str, tools: &str) -> bool {
-    detect::fit_to_check(evidence.survey, dir, command)
-        .is_ok_and(|fit| fit.reached.iter().any(|tool| has_word(tool, tools)))
-}
-
 /// Step by step. A formatter that has no checking form is left out, since no later step can depend on it.
-fn fit_chain(evidence: Evidence, dir: &str, chain: &str) -> Result<Fitted, String> {
+fn fit_chain(evidence: Evidence, dir: &str, chain: &str, takes_snapshots: bool) -> Result<Fitted, String> {
     let (mut steps, mut note, mut checks) = (Vec::new(), None, false);
     for step in chain.split("&&").map(str::trim) {
         match fit(evidence, dir, step) {
@@ -69,7 +68,7 @@ fn fit_chain(evidence: Evidence, dir: &str, chain: &str) -> Result<Fitted, Strin
     if steps.is_empty() {
         Err(note.unwrap_or_default())
     } else {
-        Ok(Fitted { command: steps.join(" && "), note, checks })
+        Ok(Fitted { command: steps.join(" && "), note, checks, takes_snapshots })
     }
 }
 

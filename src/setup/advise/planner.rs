@@ -152,7 +152,7 @@ impl<'a> Planner<'a> {
             return Standing::Judgement;
         }
         let is_stopped = |used: &&String| *used != command && used.contains(program) && effects(used).runs(command);
-        let lock_file = self.evidence.lock_file_of(program).filter(|_| is_one_of(command, PACKAGE_MANAGERS));
+        let lock_file = is_one_of(command, PACKAGE_MANAGERS).then(|| self.evidence.lock_file_of(program)).flatten();
         if let Some(used) = self.mentions.in_use().map(|mention| &mention.command).find(is_stopped) {
             Standing::Unsure(format!("a ban on `{command}` would also stop `{used}`"))
         } else if let Some(path) = lock_file {
@@ -220,11 +220,9 @@ impl<'a> Planner<'a> {
         {
             return Standing::Enforced(format!("check `{name}`"));
         }
-        // Without `CI`, these runners write the snapshots that are missing.
-        let takes_snapshots = fitting::reaches(self.evidence, dir, command, "jest vitest");
-        let (run, note) = match &fit {
+        let (run, note, takes_snapshots) = match &fit {
             Ok(fit) if !fit.checks && !must_pass => return Standing::Judgement,
-            Ok(fit) => (fit.command.clone(), fit.note.clone()),
+            Ok(fit) => (fit.command.clone(), fit.note.clone(), fit.takes_snapshots),
             Err(reason) => return Standing::Unfit(reason.clone()),
         };
         if self.mentions.reserve(command)
@@ -294,8 +292,11 @@ impl<'a> Planner<'a> {
         let whole: Vec<&str> = plain.iter().copied().filter(is_whole).collect();
         let sole = whole.first().copied().filter(|first| whole.iter().all(|other| steps(other) == steps(first)));
         // A script of the project's own may do what the bare tool needs.
-        plain.retain(|_| !named.iter().any(|mention| mention.is_used && mention.command.ends_with(".sh")));
-        match sole.or(plain.into_iter().find(is_drafted)).or(drafted.filter(|_| named.is_empty())) {
+        let has_script = named.iter().any(|mention| mention.is_used && mention.command.ends_with(".sh"));
+        match sole
+            .or(plain.into_iter().find(is_drafted).filter(|_| !has_script))
+            .or(drafted.filter(|_| named.is_empty()))
+        {
             Some(run) => self.run(run, &Scope::default(), Some(role), true),
             None if named.is_empty() => Standing::Judgement,
             None => Standing::Unsure("it does not say which of the documented commands to run".into()),
